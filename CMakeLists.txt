@@ -1,0 +1,33 @@
+cmake_minimum_required(VERSION 3.22)
+project(poolstat VERSION 0.1.0 LANGUAGES CXX
+        DESCRIPTION "Says why a Linux process will not stop, and what work is at risk")
+
+if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
+  set(CMAKE_BUILD_TYPE RelWithDebInfo CACHE STRING "Build type" FORCE)
+endif()
+
+option(POOLSTAT_BUILD_TOOL "Build the poolstat command" ${PROJECT_IS_TOP_LEVEL})
+option(POOLSTAT_BUILD_BENCHMARKS "Build the benchmarks" OFF)
+option(POOLSTAT_WARNINGS_AS_ERRORS "Fail the build on a compiler warning" OFF)
+set(POOLSTAT_SANITIZE "" CACHE STRING "A value for -fsanitize=, such as thread or address,undefined")
+if(PROJECT_IS_TOP_LEVEL)
+  option(BUILD_TESTING "Build the tests and the samples" ON)
+endif()
+
+include(GNUInstallDirs)
+include(cmake/Targets.cmake)
+find_package(Threads REQUIRED)
+
+# Inside the watched process.
+add_subdirectory(lib/record)
+
+# Outside it.
+if(POOLSTAT_BUILD_TOOL)
+endif()
+
+if(PROJECT_IS_TOP_LEVEL AND BUILD_TESTING)
+  enable_testing()
+  add_subdirectory(tests)
+endif()
+
+include(cmake/Install.cmake)

@@ -1,0 +1,20 @@
+# The settings that every target of this project is compiled with.
+function(poolstat_configure target)
+  target_compile_features(${target} PUBLIC cxx_std_20)
+  set_target_properties(${target} PROPERTIES CXX_EXTENSIONS OFF POSITION_INDEPENDENT_CODE ON)
+  target_compile_options(${target} PRIVATE -Wall -Wextra -Wshadow -Wno-missing-field-initializers)
+  if(POOLSTAT_WARNINGS_AS_ERRORS)
+    target_compile_options(${target} PRIVATE -Werror)
+  endif()
+  if(POOLSTAT_SANITIZE)
+    target_compile_options(${target} PRIVATE -fsanitize=${POOLSTAT_SANITIZE} -fno-sanitize-recover=all)
+    target_link_options(${target} PUBLIC -fsanitize=${POOLSTAT_SANITIZE})
+  endif()
+endfunction()
+
+# A layer that users never include. Its headers are named from lib/, as in "capture/capture.hpp".
+function(poolstat_add_layer name)
+  add_library(poolstat_${name} STATIC ${ARGN})
+  poolstat_configure(poolstat_${name})
+  target_include_directories(poolstat_${name} PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/lib>)
+endfunction()

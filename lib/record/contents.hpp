@@ -1,0 +1,190 @@
+// What a flight record says, as plain data. Nothing here points into the record.
+//
+// Text is the watched program's own: it may hold any bytes. Thread ids are those that the owner sees, so in another
+// PID namespace they need translating. Pool and task ids are unique in one record, and 0 means none.
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace poolstat::record {
+
+using Time = std::chrono::nanoseconds;  // a moment on the owner's CLOCK_MONOTONIC
+using Span = std::chrono::nanoseconds;
+using PoolId = std::uint64_t;
+using TaskId = std::uint64_t;
+
+enum class PoolState : std::uint8_t { running, shutdown, stop, tidying, terminated };
+enum class Outcome : std::uint8_t { succeeded, failed, interrupted, cancelled, discarded, returned, rejected };
+
+struct Site {
+  std::string file;
+  std::uint32_t line = 0;  // 0 if unknown
+  bool operator==(const Site&) const = default;
+};
+
+struct Ledger {
+  std::uint64_t submitted = 0, completed = 0, active = 0, queued = 0;
+  std::uint64_t succeeded = 0, failed = 0, interrupted = 0, cancelled = 0, discarded = 0, returned = 0;
+  std::uint64_t rejected = 0, abandoned = 0, delayed = 0;
+  // False only on proof that a task was lost or counted twice.
+  bool balanced = true;
+  // How far the printed counts may be from adding up, because tasks changed hands while they were read.
+  std::uint64_t in_transit = 0;
+};
+
+// A task that a thread is running.
+struct Task {
+  TaskId id = 0;
+  PoolId pool = 0;
+  std::string name, detail;  // the name is empty for a task that is known by its call site alone
+  Site site;
+  Time started_at{};
+  std::optional<Time> stop_requested_at, stop_seen_at;
+  std::optional<Span> run_limit;
+  bool checks_unwatched = false;  // it holds a plain std::stop_token
+  bool is_protected = false;      // a shutdown never asks it to stop
+};
+
+// Tasks of one name and call site.
+struct TaskGroup {
+  std::string name;
+  Site site;
+  std::uint64_t count = 0;
+  std::optional<Time> oldest_submitted_at;  // never earlier than the truth
+  std::optional<Span> queue_limit;
+  std::optional<Time> next_due_at;  // for delayed tasks
+};
+
+// Submissions that a pool refused after its shutdown began, and that came from the tasks of another pool.
+struct LateFeeder {
+  PoolId from = 0;
+  TaskGroup tasks;
+};
+
+struct Pool {
+  PoolId id = 0;
+  std::string name;
+  bool is_probe = false;  // a PoolProbe: some other library's pool, whose state and workers are not ours to know
+  PoolState state = PoolState::running;
+  std::optional<Time> shutdown_at, stop_at, terminated_at;
+  std::optional<Time> drain_deadline;  // when a close() under way starts to cancel
+  std::uint64_t threads = 0, core_threads = 0, max_threads = 0;
+  std::optional<std::uint64_t> queue_capacity;  // empty if unbounded
+  std::uint64_t thread_start_failures = 0;
+  Ledger ledger;
+  std::vector<TaskGroup> queued, delayed;  // delayed tasks are not repeated in `queued`
+  std::vector<TaskGroup> abandoned, discarded;
+  std::vector<LateFeeder> late_feeders;
+};
+
+enum class WaitKind : std::uint8_t {
+  none,
+  termination,  // of `pool`: await_termination, close or the destructor
+  future,       // of `task`, which was submitted to `pool`
+  queue_space,  // in `pool`, under the block policy
+  sleep,        // this_task::sleep_for
+  lock,         // the Mutex or SharedMutex at `object`, for itself alone
+  shared_lock,  // the SharedMutex at `object`, as a reader
+  condition,    // the ConditionVariable at `object`
+  holds,        // the HoldCounter at `object`
+  descriptor,   // a cancellable wait on a file descriptor
+};
+
+// The thread that last notified a ConditionVariable.
+struct Notifier {
+  std::int32_t tid = 0;
+  Time at{};
+};
+
+// What a thread has said that it is waiting for. A worker that waits for work says nothing.
+struct Wait {
+  WaitKind kind = WaitKind::none;
+  PoolId pool = 0;
+  TaskId task = 0;
+  std::uint64_t object = 0;  // an address in the owner
+  std::string name;          // of that task or object
+  Time since{};
+  std::optional<Time> deadline;
+  std::optional<Notifier> last_notifier;
+};
+
+struct HeldLock {
+  std::uint64_t object = 0;
+  std::string name;
+  bool shared = false;
+  Site site;
+  Time since{};
+};
+
+struct Thread {
+  std::int32_t tid = 0;
+  PoolId worker_of = 0;
+  std::vector<Task> tasks;  // outermost first: a task may run another under the caller-runs policy
+  Wait wait;
+  std::vector<HeldLock> locks;
+  bool died = false;  // in a live process: the thread is gone, and left a task or a lock in its slot
+};
+
+struct Hold {
+  std::string detail;
+  Site site;
+  std::int32_t tid = 0;  // the thread that took it
+  Time since{};
+};
+
+struct HoldCounter {
+  std::uint64_t object = 0;
+  std::string name;
+  std::uint64_t count = 0, released = 0;
+  std::vector<Hold> holds;  // fewer than `count` if some went unrecorded
+};
+
+enum class EventKind : std::uint8_t {
+  submitted,
+  rejected,
+  started,
+  finished,
+  handed_back,
+  stop_requested,
+  stop_seen,
+  task_ended,  // a task that was asked to stop has ended
+  state_changed,
+  reconfigured,
+  reconfigure_refused,
+  lock_contended,
+};
+
+struct Event {
+  Time at{};
+  EventKind kind = EventKind::submitted;
+  std::int32_t tid = 0;
+  PoolId pool = 0;
+  TaskId task = 0;
+  std::string name;  // of the task, or the lock
+  Site site;
+  std::optional<Outcome> outcome;  // finished, task_ended
+  std::optional<PoolState> state;  // state_changed
+  std::optional<Span> waited;      // lock_contended
+  std::string detail;              // the reason of a rejection, the settings of a reconfiguration
+};
+
+struct Owner {
+  std::int32_t pid = 0;           // in its own PID namespace
+  std::uint64_t start_ticks = 0;  // field 22 of /proc/PID/stat
+};
+
+// The present state. The history is read apart, since it is large and seldom wanted.
+struct Contents {
+  Owner owner;
+  Time read_at{};
+  std::vector<Pool> pools;  // also destroyed ones that lost work
+  std::vector<Thread> threads;
+  std::vector<HoldCounter> hold_counters;
+  std::vector<std::string> unknowns;  // what went unrecorded, or could not be read
+};
+
+}  // namespace poolstat::record

@@ -1,0 +1,33 @@
+find_package(Catch2 REQUIRED)
+include(Catch)
+
+if(Catch2_VERSION VERSION_LESS 3)
+  add_library(poolstat_test_main STATIC support/main.cpp)
+  poolstat_configure(poolstat_test_main)
+  target_compile_options(poolstat_test_main PRIVATE -O0 -g0)
+  target_link_libraries(poolstat_test_main PUBLIC Catch2::Catch2)
+else()
+  add_library(poolstat_test_main INTERFACE)
+  target_link_libraries(poolstat_test_main INTERFACE Catch2::Catch2WithMain)
+endif()
+
+# poolstat_add_test(name SOURCES ... LINK ... [LABEL all]). Every test case runs in a process of its own, with a
+# time-out. The label "all" marks those that need a server or another runtime: only ./dev test --all runs them.
+function(poolstat_add_test name)
+  cmake_parse_arguments(arg "" "LABEL" "SOURCES;LINK" ${ARGN})
+  if(NOT arg_LABEL)
+    set(arg_LABEL light)
+  endif()
+  add_executable(${name}_test ${arg_SOURCES})
+  poolstat_configure(${name}_test)
+  target_compile_options(${name}_test PRIVATE -O0 -g1)  # a third of the compile time
+  target_include_directories(${name}_test PRIVATE ${PROJECT_SOURCE_DIR}/tests)
+  target_link_libraries(${name}_test PRIVATE poolstat_test_main ${arg_LINK})
+  catch_discover_tests(${name}_test TEST_PREFIX "${name}: " PROPERTIES TIMEOUT 240 LABELS ${arg_LABEL})
+endfunction()
+
+# Inside the watched process.
+
+# Outside it.
+if(POOLSTAT_BUILD_TOOL)
+endif()
