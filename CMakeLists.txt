@@ -23,6 +23,11 @@ add_subdirectory(lib/record)
 
 # Outside it.
 if(POOLSTAT_BUILD_TOOL)
+  add_subdirectory(lib/model)
+  add_subdirectory(lib/capture)
+  add_subdirectory(lib/diagnose)
+  add_subdirectory(lib/render)
+  add_subdirectory(tools/poolstat)
 endif()
 
 if(PROJECT_IS_TOP_LEVEL AND BUILD_TESTING)

@@ -1,0 +1,236 @@
+#include "capture/capture.hpp"
+
+#include <elf.h>
+
+#include <algorithm>
+#include <condition_variable>
+#include <csignal>
+#include <ctime>
+#include <mutex>
+#include <thread>
+
+#include "capture/access.hpp"
+#include "capture/files.hpp"
+#include "capture/observation.hpp"
+#include "model/spelling.hpp"
+
+namespace poolstat::capture {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr auto time_to_give_up = 700ms;  // after the deadline, for a look that is slow rather than blocked
+
+std::string time_now() {
+  const std::time_t now = std::time(nullptr);
+  std::tm parts{};
+  std::array<char, 32> text{};
+  return {text.data(), std::strftime(text.data(), text.size(), "%FT%TZ", gmtime_r(&now, &parts))};
+}
+
+model::Process outline_of(const Proc& proc) {
+  return {.pid = proc.pid(),
+          .name = proc.first_stat().name,
+          .forked = proc.first_stat().forked,
+          .is_init = proc.inner_id(proc.pid()) == 1};
+}
+
+// A 32-bit process has other system call numbers and other structures, which would all be misread.
+bool is_for_this_processor(const Proc& proc) {
+  const ScopedDescriptor program = open_regular(proc.path("exe"));
+  Elf64_Ehdr header{};
+  if (!program || read(program.get(), &header, sizeof header) != sizeof header) return true;
+  return header.e_ident[EI_CLASS] == ELFCLASS64 && header.e_machine == processor::elf_machine;
+}
+
+void read_status(const Proc& proc, Observation& observation) {
+  const std::string status = proc.read("status");
+  const auto has_term = [&](std::string_view key) {
+    return (parse_number(field(status, key), 16).value_or(0) >> (SIGTERM - 1) & 1) != 0;
+  };
+  observation.term_signal = {.ignored = has_term("SigIgn"),
+                             .caught = has_term("SigCgt"),
+                             .blocked = has_term("SigBlk"),
+                             .pending = has_term("ShdPnd") || has_term("SigPnd")};
+  observation.tracer = parse_number<Pid>(field(status, "TracerPid")).value_or(0);
+}
+
+// Where the looking thread leaves what it has so far.
+class Handover {
+ public:
+  Handover(model::Snapshot start, Clock::time_point due) : snapshot_(std::move(start)), due_(due) {}
+
+  void offer(model::Snapshot snapshot) {
+    const std::lock_guard lock(mutex_);
+    snapshot_ = std::move(snapshot);
+  }
+  void extend_to(Clock::time_point due) {
+    const std::lock_guard lock(mutex_);
+    due_ = due;
+  }
+  void finish(bool whole, std::exception_ptr error = nullptr) {
+    const std::lock_guard lock(mutex_);
+    whole_ = whole;
+    error_ = std::move(error);
+    finished_ = true;
+    changed_.notify_all();
+  }
+
+  // The snapshot, and whether the look came to its end.
+  std::pair<model::Snapshot, bool> take() {
+    std::unique_lock lock(mutex_);
+    while (!finished_ && Clock::now() < due_ + time_to_give_up) changed_.wait_until(lock, due_ + time_to_give_up);
+    if (error_) std::rethrow_exception(error_);
+    return {std::move(snapshot_), whole_};
+  }
+
+ private:
+  std::mutex mutex_;  // guards all below
+  std::condition_variable changed_;
+  model::Snapshot snapshot_;
+  Clock::time_point due_;
+  std::exception_ptr error_;
+  bool finished_ = false, whole_ = false;
+};
+
+class Watcher {
+ public:
+  Watcher(Proc proc, const Options& options, Handover& handover)
+      : proc_(std::move(proc)),
+        options_(options),
+        handover_(handover),
+        outline_(outline_of(proc_)),
+        records_(proc_),
+        looker_(proc_, options.debug) {
+    outline_.refusal = memory_refusal(proc_);
+    outline_.incomplete = !is_for_this_processor(proc_);
+    if (outline_.incomplete)
+      unknowns_.emplace_back("it is not an x86-64 program, so its stacks and waits cannot be read");
+  }
+
+  // False if a look was cut short.
+  bool watch() {
+    std::optional<Observation> first;
+    if (options_.window > 0s && (outline_.refusal.empty() || !records_.empty())) {
+      first = observe(nullptr, false);
+      if (first->look.cut_short) return offer(nullptr, *first);
+      const auto end = first->look.at + options_.window;
+      handover_.extend_to(std::max(end, Clock::now()) + options_.deadline);
+      while (Clock::now() < end && proc_.is_alive()) std::this_thread::sleep_until(std::min(end, Clock::now() + 20ms));
+    }
+    const Observation last = observe(first ? &*first : nullptr, true);
+    outline_.ended = !proc_.is_alive();
+    return offer(first ? &*first : nullptr, last);
+  }
+
+ private:
+  Observation observe(const Observation* first, bool is_last) {
+    Observation observation;
+    const bool has_window = options_.window > 0s;
+    read_status(proc_, observation);
+    if (records_.empty()) records_ = Records(proc_);
+    if (!records_.empty()) observation.reading = records_.read();
+    const LookOptions look_options{.deadline = Clock::now() + options_.deadline,
+                                   .may_stop = options_.may_stop && is_last,
+                                   .with_transfers = has_window,
+                                   .with_descriptors = is_last,
+                                   .on_progress = [&](const Look& look) {
+                                     if (first == nullptr)
+                                       offer(nullptr, {.look = look, .reading = observation.reading});
+                                   }};
+    const bool readable = outline_.refusal.empty() && !outline_.incomplete;
+    observation.look = readable ? looker_.look(look_options) : looker_.sample(look_options);
+    if (has_window) observation.files = read_file_positions(proc_);
+    if (!is_last) offer(nullptr, observation);
+    return observation;
+  }
+
+  bool offer(const Observation* first, const Observation& last) {
+    model::Snapshot snapshot = assemble(outline_, first, last, looker_.stacks());
+    for (const auto* unknowns : {&std::as_const(unknowns_), &looker_.unknowns()}) {
+      snapshot.unknowns.insert(snapshot.unknowns.end(), unknowns->begin(), unknowns->end());
+    }
+    if (records_.empty())
+      snapshot.unknowns.insert(snapshot.unknowns.end(), records_.unknowns().begin(), records_.unknowns().end());
+    handover_.offer(std::move(snapshot));
+    return !last.look.cut_short;
+  }
+
+  Proc proc_;
+  const Options& options_;
+  Handover& handover_;
+  model::Process outline_;
+  Records records_;
+  Looker looker_;
+  std::vector<std::string> unknowns_;
+};
+
+}  // namespace
+
+model::Snapshot capture_process(Pid id, const Options& options) {
+  Proc proc = Proc::open(id);
+  if (proc.pid() == getpid()) throw CannotLook("poolstat cannot look at itself");
+  const auto handover =
+      std::make_shared<Handover>(model::Snapshot{.processes = {outline_of(proc)}}, Clock::now() + options.deadline);
+  std::thread([proc = std::move(proc), options, handover] {
+    try {
+      // The watcher outlives the handover of its result, so that nobody waits while it frees debug information.
+      Watcher watcher(proc, options, *handover);
+      handover->finish(watcher.watch());
+    } catch (...) {
+      handover->finish(false, std::current_exception());
+    }
+  }).detach();
+
+  auto [snapshot, whole] = handover->take();
+  snapshot.taken_at = time_now();
+  if (!whole) {
+    snapshot.processes.front().incomplete = true;
+    snapshot.unknowns.insert(snapshot.unknowns.begin(), "the look did not end within " +
+                                                            model::spell_duration(options.deadline) +
+                                                            " (--deadline), and this is what it had by then");
+  }
+  return std::move(snapshot);
+}
+
+void capture_related_process(Pid id, Options options, model::Snapshot& snapshot) {
+  options.may_stop = false;
+  model::Snapshot related;
+  try {
+    related = capture_process(id, options);
+  } catch (const CannotLook&) {
+    related.processes.push_back({.pid = id, .ended = true});
+  }
+  model::Process& process = related.processes.front();
+  for (model::Thread& thread : process.threads) {
+    if (thread.stack) *thread.stack += snapshot.stacks.size();
+  }
+  if (!process.refusal.empty()) snapshot.unknowns.push_back(process.refusal);
+  for (const std::string& unknown : related.unknowns)
+    snapshot.unknowns.push_back("in process " + std::to_string(id) + ", " + unknown);
+  std::ranges::move(related.stacks, std::back_inserter(snapshot.stacks));
+  snapshot.processes.push_back(std::move(process));
+}
+
+model::Snapshot capture_records(Pid id) {
+  const Proc proc = Proc::open(id);
+  RecordReading reading = Records::open(proc).read();
+  model::Process process = outline_of(proc);
+  process.recording = std::move(reading.recording);
+  return {.processes = {std::move(process)}, .unknowns = std::move(reading.unknowns), .taken_at = time_now()};
+}
+
+std::vector<model::Process> list_instrumented_processes() {
+  std::vector<model::Process> processes;
+  for (const Pid pid : other_processes()) {
+    const auto proc = Proc::find(pid);
+    if (!proc || proc->first_stat().kernel_thread) continue;
+    if (Records records(*proc); !records.empty()) {
+      processes.push_back(outline_of(*proc));
+      processes.back().recording = records.read().recording;
+    }
+  }
+  return processes;
+}
+
+}  // namespace poolstat::capture

@@ -1,0 +1,14 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+namespace poolstat::capture {
+
+// A C++ symbol as its author wrote it. Any other comes back without its version and clone suffixes.
+std::string demangle(std::string_view symbol);
+
+// Rust's symbols read better as its debug information spells them.
+bool is_rust_symbol(std::string_view symbol);
+
+}  // namespace poolstat::capture

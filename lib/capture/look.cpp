@@ -1,0 +1,121 @@
+#include "capture/look.hpp"
+
+#include "capture/call_wait.hpp"
+
+namespace poolstat::capture {
+namespace {
+
+using model::ThreadState;
+
+// Other calls fail with EINTR, or look their descriptor up again and may find another.
+bool restarts_unnoticed(const LookedAtThread& thread) {
+  const std::string& call = thread.wait.call;
+  return thread.sample.stat.state == ThreadState::sleeping &&
+         (call == "futex" || call == "nanosleep" || call == "clock_nanosleep");
+}
+
+}  // namespace
+
+Looker::Looker(const Proc& proc, const DebugSearch& search)
+    : proc_(proc),
+      memory_(proc),
+      space_(memory_),
+      files_(proc, memory_, search),
+      symbols_(space_, files_),
+      unwinder_(space_, symbols_),
+      stacks_(space_, symbols_) {}
+
+Look Looker::sample(const LookOptions& options) {
+  Look look{.at = Clock::now()};
+  const std::vector<Pid> tids = proc_.tids();
+  look.threads.reserve(tids.size());
+  for (const Pid tid : tids) {
+    if ((look.cut_short = Clock::now() > options.deadline)) break;
+    auto sample = sample_thread(proc_, tid);
+    if (!sample) continue;
+    if (options.with_transfers) sample->transfers = read_transfers(proc_, tid);
+    LookedAtThread& thread = look.threads.emplace_back();
+    thread.sample = std::move(*sample);
+    if (thread.sample.last_run) {
+      thread.off_cpu = clocks_.time_since(*thread.sample.last_run, thread.sample.stat.processor, thread.sample.at);
+    }
+  }
+  return look;
+}
+
+void Looker::name_stack(LookedAtThread& thread) {
+  thread.stack_index = thread.stack ? std::optional(stacks_.index_of(*thread.stack)) : std::nullopt;
+}
+
+void Looker::decode(LookedAtThread& thread, ThreadDescriptors& threads, Descriptors* descriptors) {
+  const ThreadSample& sample = thread.sample;
+  if (!sample.call || !thread.stack_index) {
+    thread.wait = {.kind =
+                       sample.stat.state == ThreadState::running ? model::WaitKind::none : model::WaitKind::unknown};
+    return;
+  }
+  const WaitSite site{proc_, space_, symbols_, threads, sample.tid, *sample.call, stacks_.at(*thread.stack_index)};
+  thread.wait = decode_wait(site);
+  if (descriptors != nullptr) descriptors->describe(site, thread.wait);
+  if (sample.stat.state == ThreadState::uninterruptible) {
+    if (std::string function = proc_.read(sample.tid, "wchan"); function != "0")
+      thread.wait.kernel_function = std::move(function);
+  }
+}
+
+Look Looker::look(const LookOptions& options) {
+  Look look = sample(options);
+  const auto each_thread = [&](const auto& step) {
+    for (LookedAtThread& thread : look.threads) {
+      if (Clock::now() > options.deadline) look.cut_short = true;
+      if (look.cut_short) return;
+      step(thread);
+    }
+  };
+  const StackSource source{proc_, space_, unwinder_, options.deadline};
+  ThreadDescriptors threads(proc_, memory_);
+  Descriptors all_descriptors;
+  Descriptors* descriptors = options.with_descriptors ? &all_descriptors : nullptr;
+
+  options.on_progress(look);
+  space_.set_mappings(parse_maps(proc_.read("maps")));
+  each_thread([&](LookedAtThread& thread) {
+    if (thread.sample.call) thread.stack = unwind_waiting(source, *thread.sample.call);
+    name_stack(thread);
+  });
+  options.on_progress(look);
+  each_thread([&](LookedAtThread& thread) { decode(thread, threads, descriptors); });
+
+  // Every thread was sampled before any wait was read, and is checked after all were. So the waits of those that have
+  // not run, and the owners that they name, were all true at one instant.
+  std::vector<SampledThread*> moving;
+  each_thread([&](LookedAtThread& thread) {
+    thread.settled = has_not_run(proc_, thread.sample);
+    if (!thread.settled && thread.sample.stat.state != ThreadState::ended) moving.push_back(&thread);
+  });
+  if (!moving.empty()) {
+    space_.set_mappings(parse_maps(proc_.read("maps")));
+    take_moving_stacks(source, moving, options.may_stop);
+  }
+
+  each_thread([&](LookedAtThread& thread) {
+    if (!thread.settled) {
+      thread.off_cpu.reset();
+      name_stack(thread);
+      decode(thread, threads, descriptors);
+      // It may have left the call, and closed the descriptor itself, since it was caught there.
+      for (model::Descriptor& descriptor : thread.wait.descriptors) {
+        if (descriptor.kind == model::DescriptorKind::closed) descriptor.kind = model::DescriptorKind::unknown;
+      }
+    } else if (options.may_stop && thread.stack && thread.stack->lacks_register && restarts_unnoticed(thread)) {
+      retake_with_stop(source, thread);
+      name_stack(thread);
+    }
+  });
+  std::erase_if(look.threads, [&](const LookedAtThread& thread) {
+    return thread.sample.stat.state == ThreadState::ended && thread.sample.tid != proc_.pid();
+  });
+  return look;
+}
+
+}  // namespace poolstat::capture

@@ -1,0 +1,65 @@
+// One look at every thread of a live process: state, stack and wait.
+#pragma once
+
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "capture/descriptors.hpp"
+#include "capture/module_files.hpp"
+#include "capture/moving_threads.hpp"
+#include "capture/processor_clocks.hpp"
+#include "capture/stack_table.hpp"
+#include "model/snapshot.hpp"
+
+namespace poolstat::capture {
+
+struct LookedAtThread : SampledThread {
+  std::optional<std::size_t> stack_index;  // into the Looker's table
+  model::Wait wait;
+  bool settled = false;
+  std::optional<Span> off_cpu;
+};
+
+struct Look {
+  Clock::time_point at;
+  std::vector<LookedAtThread> threads;  // in order of id
+  bool cut_short = false;
+};
+
+struct LookOptions {
+  Clock::time_point deadline;
+  bool may_stop = false;
+  bool with_transfers = false;
+  bool with_descriptors = false;
+  // Called before each step that could block for good, with all that is known so far.
+  std::function<void(const Look&)> on_progress = [](const Look&) {};
+};
+
+// Keeps what it learns of the process's code from one look to the next.
+class Looker {
+ public:
+  Looker(const Proc& proc, const DebugSearch& search);
+
+  // For a process whose memory is closed to the tool: states alone.
+  Look sample(const LookOptions& options);
+  Look look(const LookOptions& options);
+
+  [[nodiscard]] const StackTable& stacks() const { return stacks_; }
+  [[nodiscard]] const std::vector<std::string>& unknowns() const { return files_.unknowns(); }
+
+ private:
+  void name_stack(LookedAtThread& thread);
+  void decode(LookedAtThread& thread, ThreadDescriptors& threads, Descriptors* descriptors);
+
+  const Proc& proc_;
+  ProcessMemory memory_;
+  AddressSpace space_;
+  ModuleFiles files_;
+  Symbols symbols_;
+  Unwinder unwinder_;
+  StackTable stacks_;
+  ProcessorClocks clocks_;
+};
+
+}  // namespace poolstat::capture

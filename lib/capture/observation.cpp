@@ -1,0 +1,139 @@
+#include "capture/observation.hpp"
+
+#include <unistd.h>
+
+#include <algorithm>
+
+#include "model/spelling.hpp"
+
+namespace poolstat::capture {
+namespace {
+
+using model::WaitKind;
+
+const LookedAtThread* find_thread(const Look& look, Pid tid) {
+  const auto found =
+      std::ranges::lower_bound(look.threads, tid, {}, [](const auto& thread) { return thread.sample.tid; });
+  return found != look.threads.end() && found->sample.tid == tid ? &*found : nullptr;
+}
+
+template <class T, class Key>
+bool same_keys(const std::vector<T>& one, const std::vector<T>& other, Key key) {
+  return std::ranges::equal(one, other, {}, key, key);
+}
+
+bool is_same_wait(const LookedAtThread& before, const LookedAtThread& after) {
+  const model::Wait& one = before.wait;
+  const model::Wait& other = after.wait;
+  // A condition variable has two words, and its waiters move from one to the other.
+  const Address slack = one.kind == WaitKind::condition ? sizeof(std::uint32_t) : 0;
+  return before.sample.stat.state == after.sample.stat.state && one.kind == other.kind && one.call == other.call &&
+         std::max(one.address, other.address) - std::min(one.address, other.address) <= slack &&
+         one.owner == other.owner && same_keys(one.descriptors, other.descriptors, &model::Descriptor::number) &&
+         same_keys(one.children, other.children, &model::Peer::pid);
+}
+
+// Whether what it waited for has ended, so that it has gone on to the next.
+bool is_next_in_line(const LookedAtThread& before, const LookedAtThread& after, const Look& last) {
+  if (before.wait.kind == WaitKind::join)
+    return before.wait.owner && find_thread(last, before.wait.owner->tid) == nullptr;
+  return before.wait.kind == WaitKind::child && after.wait.kind == WaitKind::child &&
+         after.wait.children.size() <= before.wait.children.size() && !is_same_wait(before, after);
+}
+
+model::Activity activity_between(const LookedAtThread& before, const LookedAtThread& after, const Look& last) {
+  const ThreadSample& start = before.sample;
+  const ThreadSample& end = after.sample;
+  return {.runnable = end.schedule.on_cpu + end.schedule.queuing - start.schedule.on_cpu - start.schedule.queuing,
+          .wakeups = end.schedule.runs - start.schedule.runs,
+          .bytes_read = end.transfers.read - start.transfers.read,
+          .bytes_written = end.transfers.written - start.transfers.written,
+          .write_calls = end.transfers.write_calls - start.transfers.write_calls,
+          .bytes_stored = end.transfers.stored - start.transfers.stored,
+          .same_wait = is_same_wait(before, after),
+          .next_in_line = is_next_in_line(before, after, last)};
+}
+
+std::vector<model::FileProgress> file_progress(const Observation& first, const Observation& last) {
+  const auto is_output = [&](const std::string& path) {
+    return std::ranges::any_of(std::array{STDOUT_FILENO, STDERR_FILENO}, [&](int number) {
+      return last.files.contains(number) && last.files.at(number).path == path;
+    });
+  };
+  std::vector<model::FileProgress> files;
+  for (const auto& [number, now] : last.files) {
+    const auto before = first.files.find(number);
+    const bool same_file = before != first.files.end() && before->second.path == now.path;
+    const std::uint64_t start = same_file ? before->second.position : 0;
+    // A file that is opened anew in order to read it is as likely to be polled as to be work.
+    if (now.position > start && (same_file || now.writing)) {
+      files.push_back({now.path, now.position - start, now.writing, is_output(now.path)});
+    }
+  }
+  return files;
+}
+
+void note_gaps(const Look& look, const StackTable& stacks, model::Snapshot& snapshot) {
+  std::map<std::string, std::vector<Pid>> gaps;
+  for (const LookedAtThread& thread : look.threads) {
+    if (!thread.why_no_stack.empty()) gaps["was not taken: " + thread.why_no_stack].push_back(thread.sample.tid);
+    if (thread.stack_index && !stacks.at(*thread.stack_index).complete) {
+      gaps[thread.stack->frames.size() == frame_limit ? "was cut at " + std::to_string(frame_limit) + " frames"
+                                                      : "could not be followed to its start"]
+          .push_back(thread.sample.tid);
+    }
+  }
+  for (const auto& [gap, tids] : gaps) {
+    const std::string others = tids.size() > 1 ? " (and of " + std::to_string(tids.size() - 1) + " more) " : " ";
+    snapshot.unknowns.push_back(("the stack of thread " + std::to_string(tids.front())).append(others).append(gap));
+  }
+}
+
+}  // namespace
+
+model::Snapshot assemble(model::Process process, const Observation* first, const Observation& last,
+                         const StackTable& stacks) {
+  model::Snapshot snapshot;
+  std::map<std::size_t, std::size_t> stack_indexes;  // from the table's to the snapshot's
+  process.threads.reserve(last.look.threads.size());
+  for (const LookedAtThread& seen : last.look.threads) {
+    model::Thread& thread = process.threads.emplace_back(model::Thread{.pid = process.pid,
+                                                                       .tid = seen.sample.tid,
+                                                                       .name = seen.sample.stat.name,
+                                                                       .state = seen.sample.stat.state,
+                                                                       .wait = seen.wait,
+                                                                       .off_cpu = seen.off_cpu,
+                                                                       .settled = seen.settled});
+    if (seen.stack_index) {
+      const auto [index, is_new] = stack_indexes.try_emplace(*seen.stack_index, snapshot.stacks.size());
+      if (is_new) snapshot.stacks.push_back(stacks.at(*seen.stack_index));
+      thread.stack = index->second;
+    }
+    if (const LookedAtThread* before = first != nullptr ? find_thread(first->look, thread.tid) : nullptr) {
+      thread.activity = activity_between(*before, seen, last.look);
+    }
+    if (last.reading && last.reading->slots.contains(thread.tid)) thread.slot = last.reading->slots.at(thread.tid);
+    if (seen.pause) {
+      ++snapshot.threads_stopped;
+      snapshot.longest_stop = std::max(snapshot.longest_stop, *seen.pause);
+    }
+  }
+  note_gaps(last.look, stacks, snapshot);
+
+  process.tracer = last.tracer;
+  process.term_signal = last.term_signal;
+  if (last.reading) {
+    process.recording = last.reading->recording;
+    snapshot.unknowns.insert(snapshot.unknowns.end(), last.reading->unknowns.begin(), last.reading->unknowns.end());
+  }
+  if (first != nullptr) {
+    process.window = last.look.at - first->look.at;
+    process.files = file_progress(*first, last);
+    process.term_signal.pending = last.term_signal.pending && first->term_signal.pending;
+    if (first->reading) process.earlier_recording = first->reading->recording;
+  }
+  snapshot.processes.push_back(std::move(process));
+  return snapshot;
+}
+
+}  // namespace poolstat::capture

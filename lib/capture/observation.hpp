@@ -1,0 +1,24 @@
+// All that is read of a process at one moment, and how one or two such moments become a Snapshot.
+#pragma once
+
+#include <map>
+#include <optional>
+
+#include "capture/look.hpp"
+#include "capture/records.hpp"
+
+namespace poolstat::capture {
+
+struct Observation {
+  Look look;
+  std::optional<RecordReading> reading;
+  std::map<int, FilePosition> files;
+  model::TermSignal term_signal;
+  Pid tracer = 0;
+};
+
+// A snapshot of the one process, whose name and the like are filled in already.
+model::Snapshot assemble(model::Process process, const Observation* first, const Observation& last,
+                         const StackTable& stacks);
+
+}  // namespace poolstat::capture

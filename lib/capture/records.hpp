@@ -1,0 +1,50 @@
+// The flight records of a process: one for each copy of the library in it. Reading them needs no ptrace.
+#pragma once
+
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "capture/proc.hpp"
+#include "model/report.hpp"
+#include "record/reader.hpp"
+
+namespace poolstat::capture {
+
+// Merged, with the tool's own thread ids, and with times that count from the reading.
+struct RecordReading {
+  model::Recording recording;
+  std::map<Pid, record::Thread> slots;
+  std::vector<std::string> unknowns;
+};
+
+class Records {
+ public:
+  // Those that the process owns. One that it merely inherited at fork is its parent's.
+  explicit Records(Proc proc);
+  // The same, but throws CannotLook if there are none, or they are out of reach.
+  static Records open(const Proc& proc);
+  // A record file, of a process that may be long gone. Throws CannotLook.
+  explicit Records(const std::string& path);
+
+  [[nodiscard]] bool empty() const { return readers_.empty(); }
+  [[nodiscard]] bool owner_is_alive() const { return proc_ && proc_->is_alive(); }
+  [[nodiscard]] const std::vector<std::string>& unknowns() const { return unknowns_; }
+
+  RecordReading read();
+  // What is new since the last call.
+  model::History read_history();
+
+ private:
+  [[nodiscard]] Pid outer_id(Pid inner) const;
+
+  std::optional<Proc> proc_;
+  std::vector<record::Reader> readers_;
+  std::optional<record::Time> first_event_at_;
+  bool refused_ = false;
+  std::vector<std::string> unknowns_;
+};
+
+}  // namespace poolstat::capture

@@ -1,0 +1,50 @@
+// Functions, inlined calls, files and lines from one module's DWARF.
+//
+// It reads only the units that it is asked about, each once, and needs no .debug_aranges, which clang leaves out.
+#pragma once
+
+#include <elfutils/libdw.h>
+
+#include <map>
+#include <string>
+#include <unordered_map>
+#include <vector>
+
+#include "model/stack.hpp"
+
+namespace poolstat::capture {
+
+class SourceIndex {
+ public:
+  explicit SourceIndex(Dwarf* dwarf);
+
+  struct Function {
+    std::string linkage_name;  // mangled; local functions have none
+    std::string plain_name;    // with its namespaces and classes
+    std::string file;
+    std::uint32_t line = 0;
+  };
+  // The functions that are under way at this address, innermost first. All but the last were inlined.
+  std::vector<Function> functions_at(Dwarf_Addr address);
+
+ private:
+  struct Range {
+    Dwarf_Addr start, end;
+    Dwarf_Die entry;
+  };
+  struct Unit {
+    std::vector<Range> functions;
+    std::unordered_map<Dwarf_Off, Dwarf_Die> parents;  // of functions, classes and namespaces
+  };
+
+  static void add_ranges(Dwarf_Die entry, std::vector<Range>& ranges);
+  static const Range* range_at(const std::vector<Range>& ranges, Dwarf_Addr address);
+  static void index_children(Dwarf_Die scope, Dwarf_Die named_scope, Unit& unit, int depth);
+  Unit& unit_of(Dwarf_Die entry);
+  std::string plain_name(Dwarf_Die entry, int depth);
+
+  std::vector<Range> unit_ranges_;
+  std::map<Dwarf_CU*, Unit> units_;
+};
+
+}  // namespace poolstat::capture

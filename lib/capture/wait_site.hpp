@@ -1,0 +1,26 @@
+// What the decoders of a wait have to go on.
+#pragma once
+
+#include "capture/module.hpp"
+#include "capture/symbols.hpp"
+#include "capture/thread_descriptors.hpp"
+#include "model/stack.hpp"
+#include "model/wait.hpp"
+
+namespace poolstat::capture {
+
+struct WaitSite {
+  const Proc& proc;
+  AddressSpace& space;
+  Symbols& symbols;
+  ThreadDescriptors& threads;
+  Pid tid;
+  const SystemCall& call;
+  const model::Stack& stack;
+
+  [[nodiscard]] std::uint64_t argument(std::size_t index) const { return call.arguments.at(index); }
+  // A parameter of type int fills only half of its register.
+  [[nodiscard]] int int_argument(std::size_t index) const { return static_cast<int>(argument(index)); }
+};
+
+}  // namespace poolstat::capture

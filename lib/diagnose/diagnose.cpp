@@ -1,0 +1,174 @@
+#include "diagnose/diagnose.hpp"
+
+#include <algorithm>
+
+#include "diagnose/findings.hpp"
+
+namespace poolstat::diagnose {
+namespace {
+
+using model::Report;
+using model::Status;
+
+// Lower is more telling.
+int rank_of(const Scene& scene, const Thread& thread, const std::set<Pid>& on_chains, const std::set<Pid>& owners) {
+  if (on_chains.contains(thread.tid)) return 0;
+  if (thread.pid != scene.target().pid) return 8;
+  const StackFacts& facts = scene.facts(thread);
+  if (owners.contains(thread.tid) || !facts.contexts.empty() || thread.state == model::ThreadState::uninterruptible)
+    return 1;
+  if (is_lock(thread.wait.kind) || facts.locking || thread.wait.kind == model::WaitKind::join) return 2;
+  if (!thread.slot.tasks.empty() || thread.state == model::ThreadState::running) return 3;
+  if (thread.tid == thread.pid) return 4;
+  return scene.is_idle(thread) ? 7 : 5;
+}
+
+void add_threads(const Scene& scene, Report& report) {
+  std::set<Pid> on_chains, owners;
+  for (const model::Finding& finding : report.findings) {
+    for (const model::Link& link : finding.chain) on_chains.insert(link.tid);
+  }
+  for (const Thread& thread : scene.target().threads) {
+    if (thread.wait.owner) owners.insert(thread.wait.owner->tid);
+  }
+  std::vector<std::pair<int, const Thread*>> ranked;
+  for (const model::Process& process : scene.snapshot().processes) {
+    for (const Thread& thread : process.threads)
+      ranked.emplace_back(rank_of(scene, thread, on_chains, owners), &thread);
+  }
+  std::ranges::stable_sort(ranked, {}, &std::pair<int, const Thread*>::first);
+  report.threads.reserve(ranked.size());
+  for (const auto& [rank, thread] : ranked) {
+    report.threads.push_back({*thread, who(scene, *thread), doing(scene, *thread), waits_for(scene, *thread),
+                              rank >= 7 && scene.is_idle(*thread)});
+  }
+  report.stacks = scene.stacks();
+}
+
+Report start_report(const Scene& scene, model::View view) {
+  const model::Snapshot& snapshot = scene.snapshot();
+  const model::Process& target = scene.target();
+  Report report{.view = view,
+                .pid = target.pid,
+                .process_name = target.name,
+                .taken_at = snapshot.taken_at,
+                .window = target.window,
+                .threads_stopped = snapshot.threads_stopped,
+                .longest_stop = snapshot.longest_stop,
+                .refused = !target.refusal.empty() && (!target.recording || view == model::View::stacks),
+                .unknowns = snapshot.unknowns};
+  if (target.recording) {
+    report.pools = target.recording->pools;
+    report.hold_counters = target.recording->hold_counters;
+  }
+  if (!target.refusal.empty()) report.unknowns.insert(report.unknowns.begin(), target.refusal);
+  return report;
+}
+
+bool is_lost_work(const model::Finding& finding) {
+  return finding.id == FindingId::ledger_imbalance || finding.id == FindingId::tasks_dropped;
+}
+
+// Sets the status if there is an error, or a gap that rules out a verdict.
+bool conclude_trouble(const Scene& scene, Report& report) {
+  const auto is_error = [](const model::Finding& finding) { return finding.severity == Severity::error; };
+  auto error = std::ranges::find_if(report.findings,
+                                    [&](const auto& finding) { return is_error(finding) && !is_lost_work(finding); });
+  report.status = Status::stuck;
+  if (error == report.findings.end()) {
+    error = std::ranges::find_if(report.findings, is_error);
+    report.status = Status::lost_work;
+  }
+  if (error != report.findings.end()) {
+    report.summary = error->summary;
+    return true;
+  }
+  report.status = Status::unknown;
+  if (scene.target().refusal.empty() && !scene.target().incomplete) return false;
+  report.summary = report.unknowns.empty() ? "the process could not be read" : report.unknowns.front();
+  return true;
+}
+
+}  // namespace
+
+Report diagnose(const model::Snapshot& snapshot, bool exiting) {
+  const Scene scene(snapshot, exiting);
+  Report report = start_report(scene, model::View::verdict);
+  if (scene.target().ended) {
+    report.findings = tasks_dropped(scene);
+    if (!conclude_trouble(scene, report)) {
+      report.status = Status::ok;
+      report.summary = "The process ended while it was being watched.";
+    }
+    return report;
+  }
+
+  const std::vector<Chain> exits = exit_chains(scene);
+  if (!scene.target().incomplete) report.findings = find_all(scene, exits);
+  add_threads(scene, report);
+  if (conclude_trouble(scene, report)) return report;
+
+  const auto on_its_way = std::ranges::find_if(report.findings, [](const model::Finding& finding) {
+    return finding.id < FindingId::ledger_imbalance && finding.id != FindingId::shutdown_not_requested;
+  });
+  const bool waits_on_purpose = std::ranges::find(report.findings, FindingId::shutdown_not_requested,
+                                                  &model::Finding::id) != report.findings.end();
+  if (!exits.empty() && on_its_way != report.findings.end()) {
+    report.status = Status::draining;
+    report.summary = on_its_way->summary;
+  } else if (!exits.empty() && !waits_on_purpose) {
+    report.summary = "An exit is under way, but what it waits for could not be told. Look again.";
+  } else {
+    report.status = Status::ok;
+    report.summary =
+        "No exit is under way, and nothing is stuck for good. If it has been asked to exit, add --exiting.";
+  }
+  return report;
+}
+
+Report describe_stacks(const model::Snapshot& snapshot) {
+  const Scene scene(snapshot, false);
+  Report report = start_report(scene, model::View::stacks);
+  add_threads(scene, report);
+  if (conclude_trouble(scene, report)) return report;
+  if (scene.target().ended) {
+    report.summary = "The process ended while its stacks were being read.";
+  } else {
+    report.status = Status::ok;
+    report.summary = fmt::format("{} with {}.", model::spell_count(report.threads.size(), "thread"),
+                                 model::spell_count(report.stacks.size(), "distinct stack"));
+  }
+  return report;
+}
+
+Report check_ledgers(const model::Snapshot& snapshot) {
+  const Scene scene(snapshot, false);
+  Report report = start_report(scene, model::View::check);
+  report.findings = ledger_imbalance(scene);
+  std::ranges::move(tasks_dropped(scene), std::back_inserter(report.findings));
+  std::ranges::stable_sort(report.findings, {}, &model::Finding::severity);
+  if (conclude_trouble(scene, report)) return report;
+  if (report.pools.empty() && !report.unknowns.empty()) {
+    report.summary = report.unknowns.front();
+  } else {
+    report.status = Status::ok;
+    report.summary = report.pools.empty() ? "The process has no pool at present." : "Every ledger balances.";
+  }
+  return report;
+}
+
+Gaps gaps_in(const model::Snapshot& snapshot, bool exiting) {
+  const Scene scene(snapshot, exiting);
+  Gaps gaps;
+  if (scene.target().ended || scene.target().incomplete) return gaps;
+  for (const Chain& chain : exit_chains(scene)) {
+    const Thread* last = chain.last_thread();
+    const Edge* edge = chain.last_edge();
+    if (edge != nullptr && edge->process != 0 && scene.process(edge->process) == nullptr) gaps.process = edge->process;
+    if (last == nullptr || last->pid != scene.target().pid || chain.end_pool() != nullptr) continue;
+    if (last->settled && !is_timed(*last) && scene.motion(*last) != Motion::frozen) gaps.late_wait = true;
+  }
+  return gaps;
+}
+
+}  // namespace poolstat::diagnose

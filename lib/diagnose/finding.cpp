@@ -1,0 +1,112 @@
+// From a rule's cause to a finding: its severity, its opening words, and the chain as people read it.
+#include <algorithm>
+
+#include "diagnose/rules.hpp"
+
+namespace poolstat::diagnose {
+namespace {
+
+using model::Context;
+
+// The closing thread's own time-out is no way to clear: it ends the wait, but not what is waited for.
+bool may_clear(const Scene& scene, const Chain& chain) {
+  return std::ranges::any_of(chain.steps, [&](const Step& step) {
+    if (step.thread == nullptr || step.thread->slot.wait.kind == record::WaitKind::termination) return false;
+    const bool passes_on = step.edge && step.edge->to != nullptr;
+    if (passes_on) return &step != &chain.steps.front() && is_timed(*step.thread);
+    return is_timed(*step.thread) || scene.motion(*step.thread) != Motion::frozen;
+  });
+}
+
+bool is_overdue(const Chain& chain) {
+  return std::ranges::any_of(chain.steps, [](const Step& step) {
+    const record::Pool* pool = step.edge && step.edge->kind == EdgeKind::termination ? step.edge->pool : nullptr;
+    return (pool != nullptr && pool->drain_deadline && *pool->drain_deadline < record::Time::zero()) ||
+           (step.thread != nullptr && unanswered_stop(*step.thread) != nullptr);
+  });
+}
+
+std::string opening(const Chain& chain) {
+  const auto closing = std::ranges::find_if(
+      chain.steps, [](const Step& step) { return step.edge && step.edge->kind == EdgeKind::termination; });
+  if (closing != chain.steps.end()) {
+    const record::Pool& pool = *closing->edge->pool;
+    if (const auto since = pool.shutdown_at ? pool.shutdown_at : pool.stop_at) {
+      return fmt::format("{} has been stopping for {}. ", pool_of(pool), model::spell_duration(-*since));
+    }
+  }
+  if (chain.start == Start::exit) return "The process is inside exit(). ";
+  return chain.start == Start::survivor ? "The main thread has ended, but the process lives on. " : "";
+}
+
+std::vector<Context> contexts_of(const Scene& scene, const Chain& chain) {
+  std::set<Context> contexts;
+  for (const Thread* thread : chain.threads()) {
+    contexts.insert(scene.facts(*thread).contexts.begin(), scene.facts(*thread).contexts.end());
+    if (scene.process_of(*thread).forked) contexts.insert(Context::forked_child);
+  }
+  const Thread* main = scene.thread(scene.target().pid);
+  if (main != nullptr && main->state == model::ThreadState::ended) contexts.insert(Context::main_thread_ended);
+  return {contexts.begin(), contexts.end()};
+}
+
+// To name only one of two equally plausible threads would be a guess.
+void name_alternatives(const Scene& scene, const Chain& chain, model::Finding& finding) {
+  for (const Step& step : chain.steps) {
+    if (!step.edge || step.edge->alternatives.empty()) continue;
+    const Threads& others = step.edge->alternatives;
+    if (step.edge->certainty == model::Certainty::seen) {
+      finding.details.push_back(fmt::format("The same goes for {}.", who(scene, others)));
+      continue;
+    }
+    std::vector<std::string> names;
+    for (const Thread* other : others) names.push_back(introduce(scene, *other));
+    finding.summary += fmt::format(" Just as plausible: {}.", join_list(names, 2));
+  }
+}
+
+}  // namespace
+
+model::Link link_of(const Scene& scene, const Step& step) {
+  const Thread& thread = *step.thread;
+  model::Link link{.pid = thread.pid,
+                   .tid = thread.tid,
+                   .who = who(scene, thread),
+                   .doing = doing(scene, thread),
+                   .site = site_of(scene, thread),
+                   .task = thread.slot.tasks.empty() ? "" : describe(thread.slot.tasks.back()),
+                   .waits_for = waits_for(scene, thread)};
+  if (step.edge && step.edge->to != nullptr) {
+    link.certainty = step.edge->certainty;
+    for (const Thread* other : step.edge->alternatives) link.alternatives.push_back(other->tid);
+  }
+  return link;
+}
+
+model::Finding finding_of(const Scene& scene, Chain chain, Cause cause) {
+  if (cause.length && *cause.length < chain.steps.size()) {
+    chain.steps.resize(*cause.length);
+    if (auto& edge = chain.steps.back().edge) *edge = {.kind = edge->kind, .pool = edge->pool};
+  }
+  model::Finding finding{.id = cause.id,
+                         .summary = opening(chain) + capitalised(std::move(cause.summary)),
+                         .advice = std::move(cause.advice),
+                         .details = std::move(cause.details),
+                         .contexts = contexts_of(scene, chain)};
+  if (chain.is_inferred()) finding.summary.insert(finding.summary.size() - 1, " (inferred)");
+  name_alternatives(scene, chain, finding);
+  if (cause.severity) {
+    finding.severity = *cause.severity;
+  } else if (may_clear(scene, chain)) {
+    finding.severity = scene.exiting() || is_overdue(chain) ? Severity::error : Severity::warning;
+    finding.details.emplace_back(
+        "This might end by itself: a thread on the chain is running, polling or in a timed wait.");
+  }
+  for (const Step& step : chain.steps) {
+    if (step.thread != nullptr) finding.chain.push_back(link_of(scene, step));
+  }
+  if (const Thread* root = cause.root != nullptr ? cause.root : chain.last_thread()) finding.root_tid = root->tid;
+  return finding;
+}
+
+}  // namespace poolstat::diagnose

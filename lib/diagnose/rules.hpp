@@ -1,0 +1,58 @@
+// The rules. Each is a pure function, in a file of its own under rules/.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "diagnose/chain.hpp"
+#include "diagnose/phrases.hpp"
+
+namespace poolstat::diagnose {
+
+using model::FindingId;
+using model::Severity;
+
+// What a rule makes of a chain.
+struct Cause {
+  FindingId id;
+  std::string summary, advice;
+  std::vector<std::string> details;
+  std::optional<Severity> severity;   // by default it depends on whether the chain may clear by itself
+  const Thread* root = nullptr;       // by default the last thread on the chain
+  std::optional<std::size_t> length;  // the steps that bear on it, if not all do
+};
+
+using ChainRule = std::optional<Cause> (*)(const Scene&, const Chain&);
+
+std::optional<Cause> process_stopped(const Scene& scene, const Chain& chain);
+std::optional<Cause> pool_starvation(const Scene& scene, const Chain& chain);
+std::optional<Cause> deadlock(const Scene& scene, const Chain& chain);
+std::optional<Cause> lock_owner_gone(const Scene& scene, const Chain& chain);
+std::optional<Cause> work_advancing(const Scene& scene, const Chain& chain);
+std::optional<Cause> lock_blocks_exit(const Scene& scene, const Chain& chain);
+std::optional<Cause> cancellation_unanswered(const Scene& scene, const Chain& chain);
+std::optional<Cause> hold_outstanding(const Scene& scene, const Chain& chain);
+std::optional<Cause> shutdown_not_requested(const Scene& scene, const Chain& chain);
+std::optional<Cause> delayed_task_pending(const Scene& scene, const Chain& chain);
+std::optional<Cause> backlog(const Scene& scene, const Chain& chain);
+std::optional<Cause> condvar_destroyed_in_use(const Scene& scene, const Chain& chain);
+std::optional<Cause> stuck_in_kernel(const Scene& scene, const Chain& chain);
+std::optional<Cause> blocked_in_io(const Scene& scene, const Chain& chain);
+std::optional<Cause> never_woken(const Scene& scene, const Chain& chain);
+std::optional<Cause> loop(const Scene& scene, const Chain& chain);
+std::optional<Cause> waits_for_process(const Scene& scene, const Chain& chain);
+
+// Those that stand beside the chain.
+using Findings = std::vector<model::Finding>;
+Findings ledger_imbalance(const Scene& scene);
+Findings tasks_dropped(const Scene& scene);
+Findings signal_has_no_effect(const Scene& scene);
+Findings shutdown_order(const Scene& scene);
+Findings task_overdue(const Scene& scene);
+
+// The finding for a rule's cause, with the chain spelled out.
+model::Finding finding_of(const Scene& scene, Chain chain, Cause cause);
+model::Link link_of(const Scene& scene, const Step& step);
+
+}  // namespace poolstat::diagnose

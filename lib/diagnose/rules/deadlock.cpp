@@ -1,0 +1,61 @@
+#include <algorithm>
+
+#include "diagnose/rules.hpp"
+
+namespace poolstat::diagnose {
+
+std::optional<Cause> deadlock(const Scene& scene, const Chain& chain) {
+  if (!chain.cycle_from) return std::nullopt;
+  const std::vector<Step> cycle(chain.steps.begin() + static_cast<std::ptrdiff_t>(*chain.cycle_from),
+                                chain.steps.end());
+  // Locks that change hands can be read as a cycle that never was, unless no thread in it ran meanwhile.
+  const auto is_sure = [](const Step& step) {
+    return step.edge->kind != EdgeKind::io && (!step.thread->wait.owner || step.thread->settled);
+  };
+  if (!std::ranges::all_of(cycle, is_sure)) return std::nullopt;
+
+  const Thread& first = *cycle.front().thread;
+  if (cycle.size() == 1) {
+    const bool relocks = cycle.front().edge->kind == EdgeKind::lock;
+    return Cause{
+        .id = FindingId::deadlock,
+        .summary = fmt::format("{} waits for itself: it {}{}{}.", subject(scene, first), waits_for(scene, first),
+                               where(scene, first), relocks ? ", and already holds it" : ""),
+        .advice =
+            relocks
+                ? "do not take a lock again while holding it: move the inner work into a function that expects it held."
+                : "move this wait to a thread that is not itself waited for."};
+  }
+
+  // A thread that waits for something else while it holds a lock is the one to change.
+  const auto wants_lock = [](const Step& step) {
+    return step.edge->kind == EdgeKind::lock || step.edge->kind == EdgeKind::file_lock;
+  };
+  for (const Step& wanting : cycle) {
+    const auto holder = std::ranges::find(cycle, wanting.edge->to, &Step::thread);
+    if (!wants_lock(wanting) || wants_lock(*holder)) continue;
+    const std::string lock = wanting.edge->kind == EdgeKind::lock ? lock_of(scene, *wanting.thread) : "a file lock";
+    return Cause{
+        .id = FindingId::deadlock,
+        .summary = fmt::format("Deadlock: {} {}{} while holding {}, which {} wants{}.", subject(scene, *holder->thread),
+                               waits_for(scene, *holder->thread), where(scene, *holder->thread), lock,
+                               subject(scene, *wanting.thread), where(scene, *wanting.thread)),
+        .advice = holder->thread->wait.kind == model::WaitKind::join &&
+                          wanting.thread->wait.kind == model::WaitKind::loader_lock
+                      ? "stop the library's threads before dlclose, not in its destructors."
+                      : fmt::format("release {} before that wait.", lock),
+        .root = holder->thread};
+  }
+
+  std::vector<std::string> members;
+  members.reserve(cycle.size());
+  for (const Step& step : cycle) members.push_back(subject(scene, *step.thread) + where(scene, *step.thread));
+  const bool of_locks = wants_lock(cycle.front());
+  return Cause{.id = FindingId::deadlock,
+               .summary = fmt::format("Deadlock: {} each {}.", join_list(members),
+                                      of_locks ? "want a lock that the next one holds" : "wait for the next one"),
+               .advice = of_locks ? "take these locks in the same order everywhere, or together with std::scoped_lock."
+                                  : "let one of them go on without waiting for the other."};
+}
+
+}  // namespace poolstat::diagnose

@@ -1,0 +1,40 @@
+#include "diagnose/rules.hpp"
+
+namespace poolstat::diagnose {
+
+std::optional<Cause> loop(const Scene& scene, const Chain& chain) {
+  const Thread* thread = chain.last_thread();
+  if (thread == nullptr || chain.end_pool() != nullptr || !scene.process_of(*thread).refusal.empty())
+    return std::nullopt;
+  if (chain.last_edge() != nullptr && chain.last_edge()->kind != EdgeKind::wake) return std::nullopt;
+  const Motion motion = scene.motion(*thread);
+  const Span window = scene.process_of(*thread).window;
+  const std::string start = subject(scene, *thread);
+
+  if (motion == Motion::spinning) {
+    return Cause{
+        .id = FindingId::busy_loop,
+        .summary = fmt::format("{} is spinning{}, with no sign of progress in {}.", start, where(scene, *thread),
+                               model::spell_duration(window)),
+        .advice = "have the loop check a stop flag; it must be a std::atomic, or the compiler may read it only once."};
+  }
+  const char* advice =
+      "set the flag that it polls before waiting for it, bound the retries, or sleep on something that the shutdown "
+      "wakes.";
+  if (motion != Motion::frozen) {
+    const std::string count = thread->activity
+                                  ? fmt::format(" ({} in {})", model::spell_count(thread->activity->wakeups, "time"),
+                                                model::spell_duration(window))
+                                  : "";
+    return Cause{.id = FindingId::sleep_loop,
+                 .summary = fmt::format("{} wakes only to sleep again{}{}.", start, count, where(scene, *thread)),
+                 .advice = advice};
+  }
+  if (state_of(scene, *thread) != "sleeping") return std::nullopt;
+  const std::string length = thread->wait.timeout ? " for " + model::spell_duration(*thread->wait.timeout) : "";
+  return Cause{.id = FindingId::sleep_loop,
+               .summary = fmt::format("{} is sleeping{}{}.", start, length, where(scene, *thread)),
+               .advice = advice};
+}
+
+}  // namespace poolstat::diagnose

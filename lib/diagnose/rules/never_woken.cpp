@@ -1,0 +1,83 @@
+#include <algorithm>
+
+#include "diagnose/rules.hpp"
+
+namespace poolstat::diagnose {
+namespace {
+
+using model::WaitKind;
+
+std::string who_is_awake(const Scene& scene, const Chain& chain) {
+  const Threads on_chain = chain.threads();
+  std::vector<std::string> awake;
+  for (const Thread& thread : scene.process_of(*on_chain.back()).threads) {
+    const bool will_run = scene.motion(thread) != Motion::frozen || is_timed(thread) || is_io(thread.wait.kind);
+    if (will_run && thread.state != model::ThreadState::ended &&
+        std::ranges::find(on_chain, &thread) == on_chain.end()) {
+      awake.push_back(introduce(scene, thread));
+    }
+  }
+  return awake.empty() ? "No other thread is awake to end the wait."
+                       : fmt::format("Still awake, and might end the wait: {}.", join_list(awake, 2));
+}
+
+// An idle worker does nothing wrong. The fault is with whoever waits for it without having told it to stop.
+std::optional<Cause> joins_idle_worker(const Scene& scene, const Chain& chain) {
+  const Thread& worker = *chain.last_thread();
+  if (chain.steps.size() < 2 || scene.facts(worker).own_frame || !scene.is_idle(worker)) return std::nullopt;
+  const Step& before = chain.steps[chain.steps.size() - 2];
+  if (before.edge->kind != EdgeKind::join) return std::nullopt;
+  const std::string& library = scene.facts(worker).library;
+  return Cause{
+      .id = FindingId::never_woken,
+      .summary = fmt::format("{}{} joins {}, an idle worker{} that waits for more work and was never told to stop.",
+                             subject(scene, *before.thread), where(scene, *before.thread), who(scene, worker),
+                             library.empty() ? "" : " of " + library),
+      .advice = "stop the pool, or release what keeps it open (a work guard, an open queue), before joining it.",
+      .length = chain.steps.size() - 1};
+}
+
+std::string advice_for(const Thread& thread) {
+  switch (thread.wait.kind) {
+    case WaitKind::future: return "keep the promise on every path, or destroy it so that the wait throws.";
+    case WaitKind::semaphore: return "post the semaphore when shutting down.";
+    case WaitKind::signal:
+      return "have the signal handler's flag checked without a race, with sigsuspend or a signalfd; or send the signal "
+             "it waits for.";
+    default: return "set the stop condition under the lock, notify every waiter, and wait with a predicate.";
+  }
+}
+
+}  // namespace
+
+std::optional<Cause> never_woken(const Scene& scene, const Chain& chain) {
+  const Thread* thread = chain.last_thread();
+  if (thread == nullptr || scene.motion(*thread) != Motion::frozen || thread->slot.wait.kind == record::WaitKind::sleep)
+    return std::nullopt;
+  const model::Wait& wait = thread->wait;
+  const bool undecoded = wait.kind == WaitKind::unknown && !wait.call.empty();
+  const bool ends_here = chain.last_edge() != nullptr && chain.last_edge()->kind == EdgeKind::wake;
+  if (!ends_here && !undecoded && wait.kind != WaitKind::signal) return std::nullopt;
+
+  auto cause = joins_idle_worker(scene, chain);
+  if (!cause) {
+    cause = Cause{.id = FindingId::never_woken,
+                  .summary = fmt::format("{}{} {}, and nothing has woken it{}.", subject(scene, *thread),
+                                         where(scene, *thread), waits_for(scene, *thread),
+                                         thread->off_cpu ? " for " + model::spell_duration(*thread->off_cpu) : ""),
+                  .advice = advice_for(*thread)};
+  }
+  if (const Threads fellows = scene.fellow_waiters(*thread); !fellows.empty()) {
+    cause->details.push_back(fmt::format("Waiting there too: {}.", who(scene, fellows)));
+  }
+  if (thread->slot.wait.kind == record::WaitKind::condition) {
+    const auto& notifier = thread->slot.wait.last_notifier;
+    cause->details.push_back(
+        notifier ? fmt::format("It was last notified {} by {}.", ago(notifier->at), who(scene, notifier->tid))
+                 : "It has never been notified.");
+  }
+  cause->details.push_back(who_is_awake(scene, chain));
+  return cause;
+}
+
+}  // namespace poolstat::diagnose

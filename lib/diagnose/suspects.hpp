@@ -1,0 +1,15 @@
+// Who is likely to be holding up a wait that records no owner. All of this is inference, and is marked so.
+#pragma once
+
+#include "diagnose/scene.hpp"
+
+namespace poolstat::diagnose {
+
+// The most plausible threads, all equally so; none if nothing points anywhere. `path` is the chain so far, the waiter
+// last.
+Threads find_suspects(const Scene& scene, const Threads& path);
+
+// The threads inside the static initialiser or call_once that this one waits for.
+Threads find_initialisers(const Scene& scene, const Thread& waiter);
+
+}  // namespace poolstat::diagnose

@@ -1,0 +1,1 @@
+poolstat_add_layer(model spelling.cpp)

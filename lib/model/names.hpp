@@ -1,0 +1,80 @@
+// The one name of each enumerator, as JSON, the text views and the docs spell it. Each list is in enumerator order.
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <cstddef>
+#include <optional>
+#include <string_view>
+
+#include "model/report.hpp"
+
+namespace poolstat::model {
+
+template <class... Text>
+constexpr auto name_list(Text... text) {
+  return std::array{std::string_view(text)...};
+}
+
+template <class Enum>
+inline constexpr auto names = std::array<std::string_view, 0>{};
+
+template <>
+inline constexpr auto names<Status> = name_list("stuck", "lost-work", "unknown", "draining", "ok");
+template <>
+inline constexpr auto names<Severity> = name_list("error", "warning", "note");
+template <>
+inline constexpr auto names<Certainty> = name_list("seen", "inferred");
+template <>
+inline constexpr auto names<View> = name_list("verdict", "stacks", "check");
+template <>
+inline constexpr auto names<FindingId> = name_list(
+    "process-stopped", "pool-starvation", "deadlock", "lock-owner-gone", "lock-blocks-exit", "cancellation-swallowed",
+    "cancellation-ignored", "hold-outstanding", "shutdown-not-requested", "delayed-task-pending", "backlog",
+    "condvar-destroyed-in-use", "stuck-in-kernel", "blocked-in-io", "never-woken", "busy-loop", "sleep-loop",
+    "waits-for-process", "ledger-imbalance", "tasks-dropped", "signal-has-no-effect", "shutdown-order", "task-overdue");
+template <>
+inline constexpr auto names<Context> =
+    name_list("exit-handlers", "signal-handler", "dlclose", "forked-child", "main-thread-ended");
+template <>
+inline constexpr auto names<ThreadState> =
+    name_list("running", "sleeping", "uninterruptible", "stopped", "traced", "ended");
+template <>
+inline constexpr auto names<WaitKind> =
+    name_list("none", "unknown", "mutex", "rwlock", "stdio-lock", "loader-lock", "libc-lock", "static-initialiser",
+              "call-once", "join", "condition", "condition-destroy", "semaphore", "barrier", "future", "futex", "sleep",
+              "signal", "read", "write", "accept", "connect", "poll", "open", "file-lock", "file-sync", "child");
+template <>
+inline constexpr auto names<OwnerState> = name_list("alive", "exited", "left-at-fork");
+template <>
+inline constexpr auto names<DescriptorKind> =
+    name_list("unknown", "closed", "file", "pipe", "fifo", "terminal", "tcp", "udp", "unix-socket", "socket", "eventfd",
+              "timerfd", "signalfd", "epoll");
+template <>
+inline constexpr auto names<record::PoolState> = name_list("RUNNING", "SHUTDOWN", "STOP", "TIDYING", "TERMINATED");
+template <>
+inline constexpr auto names<record::Outcome> =
+    name_list("succeeded", "failed", "interrupted", "cancelled", "discarded", "returned", "rejected");
+template <>
+inline constexpr auto names<record::WaitKind> = name_list("none", "termination", "future", "queue-space", "sleep",
+                                                          "lock", "shared-lock", "condition", "holds", "descriptor");
+template <>
+inline constexpr auto names<record::EventKind> =
+    name_list("submitted", "rejected", "started", "finished", "handed-back", "stop-requested", "stop-seen",
+              "task-ended", "state-changed", "reconfigured", "reconfigure-refused", "lock-contended");
+
+template <class Enum>
+constexpr std::string_view name_of(Enum value) {
+  static_assert(!names<Enum>.empty());
+  const auto index = static_cast<std::size_t>(value);
+  return index < names<Enum>.size() ? names<Enum>[index] : "unknown";
+}
+
+template <class Enum>
+constexpr std::optional<Enum> named(std::string_view name) {
+  const auto found = std::ranges::find(names<Enum>, name);
+  if (found == names<Enum>.end()) return std::nullopt;
+  return static_cast<Enum>(found - names<Enum>.begin());
+}
+
+}  // namespace poolstat::model

@@ -1,0 +1,27 @@
+// How values are written for people, the same in a finding's sentences and in the views around them.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+#include "model/stack.hpp"
+#include "model/wait.hpp"
+#include "record/contents.hpp"
+
+namespace poolstat::model {
+
+std::string spell_duration(Span span);                                // "250 ms", "7.4 s", "3 min 20 s"
+std::string spell_bytes(std::uint64_t bytes);                         // "512 B", "1.5 MiB"
+std::string spell_site(const record::Site& site);                     // "shop.cpp:61", or nothing
+std::string spell_count(std::uint64_t count, std::string_view noun);  // "1 task", "2 tasks"
+
+std::string_view base_name(std::string_view path);
+
+// A demangled name without its return type, parameters and template arguments: "std::vector<>::push_back".
+std::string fold_function(std::string_view function);
+
+// The folded function or, failing that, the module and offset.
+std::string spell_frame(const Frame& frame);
+
+}  // namespace poolstat::model

@@ -1,0 +1,34 @@
+// Call stacks, innermost frame first.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+namespace poolstat::model {
+
+// One function on a stack. An inlined frame shares its address with the frames after it, up to the first that is not.
+struct Frame {
+  std::string function;  // demangled and whole; empty if unknown
+  std::string file;
+  std::uint32_t line = 0;
+  bool inlined = false;
+
+  std::string module, build_id;
+  std::uint64_t offset = 0;           // the address in the module's own terms, as addr2line wants it
+  std::uint64_t function_offset = 0;  // where the machine function starts; 0 if unknown
+
+  // The function that the caller really called, if that is another: it jumped here, and left no frame of its own.
+  // In a stripped libc this is often the only name to be had.
+  std::string entered_as;
+  bool signal_trampoline = false;  // the frames before this one are a signal handler
+  bool application = false;        // the program's own code, not a library's; set by diagnosis
+};
+
+struct Stack {
+  std::vector<Frame> frames;
+  bool complete = false;   // it reaches the thread's entry point
+  bool recovered = false;  // a frame pointer was worked out from the stack's contents, not read from a register
+};
+
+}  // namespace poolstat::model

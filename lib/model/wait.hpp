@@ -1,0 +1,106 @@
+// What a thread waits for, as the kernel and the process's memory show it.
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace poolstat::model {
+
+using Span = std::chrono::nanoseconds;
+using Pid = std::int32_t;  // of a process or a thread, in the tool's own PID namespace
+
+enum class WaitKind : std::uint8_t {
+  none,  // running
+  unknown,
+  mutex,
+  rwlock,
+  stdio_lock,
+  loader_lock,
+  libc_lock,  // malloc's, or another that records no owner
+  static_initialiser,
+  call_once,
+  join,
+  condition,
+  condition_destroy,
+  semaphore,
+  barrier,
+  future,
+  futex,  // some library's own
+  sleep,
+  signal,
+  read,
+  write,
+  accept,
+  connect,
+  poll,
+  open,
+  file_lock,
+  file_sync,
+  child,
+};
+
+enum class OwnerState : std::uint8_t { alive, exited, left_at_fork };
+
+// The thread that holds a lock, or that is being joined. Only ever set after validation.
+struct Owner {
+  Pid pid = 0, tid = 0;
+  OwnerState state = OwnerState::alive;
+  bool operator==(const Owner&) const = default;
+};
+
+// A process at the other end of something.
+struct Peer {
+  Pid pid = 0;
+  std::string name;
+  std::optional<int> descriptor;  // its own number for that end
+};
+
+enum class DescriptorKind : std::uint8_t {
+  unknown,
+  closed,  // the number was closed, or given to another file, after the call began
+  file,
+  pipe,
+  fifo,
+  terminal,
+  tcp,
+  udp,
+  unix_socket,
+  socket,
+  eventfd,
+  timerfd,
+  signalfd,
+  epoll,
+};
+
+struct Descriptor {
+  int number = -1;
+  DescriptorKind kind = DescriptorKind::unknown;
+  std::string name;    // a path, a local address, or what the kernel calls it
+  std::string remote;  // the address at the other end
+  bool listening = false;
+  std::optional<std::uint64_t> unread, unsent;  // bytes in a socket's queues
+  std::vector<Peer> peers;                      // who holds the other end, or the file lock
+};
+
+struct Wait {
+  WaitKind kind = WaitKind::unknown;
+  std::string call;           // the system call
+  std::uint64_t address = 0;  // of the futex word
+  std::string name;           // the variable at that address, or the path being opened
+  std::optional<Owner> owner;
+  std::uint32_t readers = 0;  // that hold the rwlock
+
+  std::optional<bool> timed;      // unknown for a socket, whose time-out cannot be read from outside
+  std::optional<Span> timeout;    // as the call gave it, if relative
+  std::optional<Span> time_left;  // if absolute
+
+  std::vector<Descriptor> descriptors;
+  std::uint64_t descriptor_count = 0;  // a large poll set is described only in part
+  std::vector<Peer> children;          // any of which can end a wait for a child
+  std::string kernel_function;         // in uninterruptible sleep
+};
+
+}  // namespace poolstat::model

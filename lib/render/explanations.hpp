@@ -1,0 +1,20 @@
+// What each finding means, and the usual fixes.
+#pragma once
+
+#include <string_view>
+#include <vector>
+
+#include "model/report.hpp"
+
+namespace poolstat::render {
+
+struct Explanation {
+  model::FindingId id;
+  std::string_view title, meaning;
+  std::vector<std::string_view> fixes;
+};
+
+// One for each id, in the ids' order.
+const std::vector<Explanation>& explanations();
+
+}  // namespace poolstat::render

@@ -1,0 +1,45 @@
+#include <fmt/format.h>
+
+#include "model/names.hpp"
+#include "model/spelling.hpp"
+#include "render/json_format.hpp"
+#include "render/page.hpp"
+#include "render/text.hpp"
+
+namespace poolstat::render {
+namespace {
+
+std::string subject_of(const record::Event& event) {
+  std::string text;
+  const auto add = [&](std::string_view part) {
+    if (!part.empty()) text.append(text.empty() ? "" : "  ").append(part);
+  };
+  if (event.state) add(model::name_of(*event.state));
+  add(event.name);
+  if (event.task != 0) add(fmt::format("#{}", event.task));
+  if (event.outcome) add(model::name_of(*event.outcome));
+  if (event.waited) add("waited " + model::spell_duration(*event.waited));
+  add(event.detail);
+  return text;
+}
+
+}  // namespace
+
+// The columns have fixed widths, so that a history that is followed lines up from one batch to the next.
+std::string to_text(const model::History& history, const TextOptions& options) {
+  Page page(options.colour);
+  for (const record::Event& event : history.events) {
+    const auto pool = history.pool_names.find(event.pool);
+    const bool is_routine = event.kind == record::EventKind::submitted || event.kind == record::EventKind::started ||
+                            event.outcome == record::Outcome::succeeded;
+    const std::string site = model::spell_site(event.site);
+    page.line({{fmt::format("{:12.6f}  {:>7}  ", Seconds(event.at).count(), event.tid), Tone::faint},
+               {fmt::format("{:<12}  ", printable(pool != history.pool_names.end() ? pool->second : "-"))},
+               {fmt::format("{:<14}", model::name_of(event.kind)), is_routine ? Tone::plain : Tone::strong},
+               {"  " + subject_of(event)},
+               {site.empty() || site == event.name ? "" : "  " + site, Tone::faint}});
+  }
+  return page.take();
+}
+
+}  // namespace poolstat::render

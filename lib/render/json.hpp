@@ -1,0 +1,34 @@
+// Reports as JSON, in the format that report.schema.json describes.
+#pragma once
+
+#include <cstddef>
+#include <stdexcept>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "model/report.hpp"
+
+namespace poolstat::render {
+
+inline constexpr std::size_t report_size_limit = std::size_t{256} << 20;
+
+// The message says what is wrong, in words that can follow a file's name.
+struct BadReport : std::runtime_error {
+  using std::runtime_error::runtime_error;
+};
+
+std::string to_json(const model::Report& report);
+model::Report report_from_json(std::string_view text);  // throws BadReport
+
+std::string to_json(const std::vector<model::Process>& processes);
+std::string to_json(const model::History& history);
+std::string to_json_lines(const model::History& history);  // an event a line, for a stream that has no end
+
+struct Explanation;
+std::string to_json(const std::vector<Explanation>& explanations);
+
+// The text as JSON can hold it: what is not UTF-8 becomes U+FFFD.
+std::string as_utf8(std::string_view text);
+
+}  // namespace poolstat::render

@@ -1,0 +1,237 @@
+// The JSON form of each type, stated once for writing and for reading.
+//
+// An archive offers field(name, value), which a reader may find missing, and these kinds of it: required(); ago() for
+// a time in the past; id() for a number too large for some JSON readers; group() for members that form an object of
+// their own; last_and_rest() for a list whose last item is the one that matters.
+#pragma once
+
+#include <concepts>
+#include <type_traits>
+
+#include "model/report.hpp"
+
+namespace poolstat::render {
+
+// The value is const for writing, and not for reading.
+template <class Value, class T>
+concept Is = std::same_as<std::remove_const_t<Value>, T>;
+
+void site_fields(auto& archive, auto& site) {
+  archive.field("file", site.file);
+  archive.field("line", site.line);
+}
+
+void fields(auto& archive, Is<model::Frame> auto& frame) {
+  archive.field("function", frame.function);
+  site_fields(archive, frame);
+  archive.field("inlined", frame.inlined);
+  archive.field("module", frame.module);
+  archive.field("build_id", frame.build_id);
+  archive.field("offset", frame.offset);
+  archive.field("function_offset", frame.function_offset);
+  archive.field("entered_as", frame.entered_as);
+  archive.field("signal_trampoline", frame.signal_trampoline);
+  archive.field("application", frame.application);
+}
+
+void fields(auto& archive, Is<model::Stack> auto& stack) {
+  archive.field("frames", stack.frames);
+  archive.field("complete", stack.complete);
+  archive.field("recovered", stack.recovered);
+}
+
+void fields(auto& archive, Is<model::Owner> auto& owner) {
+  archive.field("pid", owner.pid);
+  archive.field("tid", owner.tid);
+  archive.field("state", owner.state);
+}
+
+void fields(auto& archive, Is<model::Peer> auto& peer) {
+  archive.field("pid", peer.pid);
+  archive.field("name", peer.name);
+  archive.field("descriptor", peer.descriptor);
+}
+
+void fields(auto& archive, Is<model::Descriptor> auto& descriptor) {
+  archive.field("number", descriptor.number);
+  archive.field("kind", descriptor.kind);
+  archive.field("name", descriptor.name);
+  archive.field("remote", descriptor.remote);
+  archive.field("listening", descriptor.listening);
+  archive.field("unread", descriptor.unread);
+  archive.field("unsent", descriptor.unsent);
+  archive.field("peers", descriptor.peers);
+}
+
+void fields(auto& archive, Is<model::Wait> auto& wait) {
+  archive.field("kind", wait.kind);
+  archive.field("call", wait.call);
+  archive.field("address", wait.address);
+  archive.field("name", wait.name);
+  archive.field("owner", wait.owner);
+  archive.field("readers", wait.readers);
+  archive.field("timed", wait.timed);
+  archive.field("timeout_seconds", wait.timeout);
+  archive.field("left_seconds", wait.time_left);
+  archive.field("descriptors", wait.descriptors);
+  archive.field("descriptor_count", wait.descriptor_count);
+  archive.field("children", wait.children);
+  archive.field("kernel_function", wait.kernel_function);
+}
+
+void fields(auto& archive, Is<model::Activity> auto& activity) {
+  archive.field("runnable_seconds", activity.runnable);
+  archive.field("wakeups", activity.wakeups);
+  archive.field("bytes_read", activity.bytes_read);
+  archive.field("bytes_written", activity.bytes_written);
+  archive.field("same_wait", activity.same_wait);
+}
+
+void fields(auto& archive, Is<record::Task> auto& task) {
+  archive.field("name", task.name);
+  archive.field("detail", task.detail);
+  site_fields(archive, task.site);
+  archive.id("id", task.id);
+  archive.id("pool", task.pool);
+  archive.ago("started_seconds_ago", task.started_at);
+  archive.ago("stop_requested_seconds_ago", task.stop_requested_at);
+  archive.ago("stop_seen_seconds_ago", task.stop_seen_at);
+  archive.field("run_limit_seconds", task.run_limit);
+  archive.field("checks_unwatched", task.checks_unwatched);
+  archive.field("protected", task.is_protected);
+}
+
+void fields(auto& archive, Is<record::HeldLock> auto& lock) {
+  archive.field("name", lock.name);
+  archive.field("address", lock.object);
+  archive.field("shared", lock.shared);
+  site_fields(archive, lock.site);
+  archive.ago("taken_seconds_ago", lock.since);
+}
+
+void fields(auto& archive, Is<model::ReportedThread> auto& thread) {
+  archive.field("pid", thread.pid);
+  archive.field("tid", thread.tid);
+  archive.field("name", thread.name);
+  archive.field("state", thread.state);
+  archive.field("stack", thread.stack);
+  archive.last_and_rest("task", "outer_tasks", thread.slot.tasks);
+  archive.field("locks", thread.slot.locks);
+  archive.field("who", thread.who);
+  archive.field("doing", thread.doing);
+  archive.field("waits_for", thread.waits_for);
+  archive.field("idle", thread.idle);
+  archive.field("wait", thread.wait);
+  archive.field("off_cpu_seconds", thread.off_cpu);
+  archive.field("activity", thread.activity);
+}
+
+void fields(auto& archive, Is<record::Ledger> auto& ledger) {
+  archive.field("submitted", ledger.submitted);
+  archive.field("completed", ledger.completed);
+  archive.field("active", ledger.active);
+  archive.field("queued", ledger.queued);
+  archive.field("balanced", ledger.balanced);
+  archive.field("succeeded", ledger.succeeded);
+  archive.field("failed", ledger.failed);
+  archive.field("interrupted", ledger.interrupted);
+  archive.field("cancelled", ledger.cancelled);
+  archive.field("discarded", ledger.discarded);
+  archive.field("returned", ledger.returned);
+  archive.field("rejected", ledger.rejected);
+  archive.field("abandoned", ledger.abandoned);
+  archive.field("delayed", ledger.delayed);
+  archive.field("in_transit", ledger.in_transit);
+}
+
+void fields(auto& archive, Is<record::TaskGroup> auto& group) {
+  archive.field("name", group.name);
+  site_fields(archive, group.site);
+  archive.field("count", group.count);
+  archive.ago("oldest_seconds_ago", group.oldest_submitted_at);
+  archive.field("queue_limit_seconds", group.queue_limit);
+  archive.field("due_in_seconds", group.next_due_at);
+}
+
+void fields(auto& archive, Is<record::Pool> auto& pool) {
+  archive.field("name", pool.name);
+  archive.field("state", pool.state);
+  archive.field("ledger", pool.ledger);
+  archive.id("id", pool.id);
+  archive.field("probe", pool.is_probe);
+  archive.field("threads", pool.threads);
+  archive.field("core_threads", pool.core_threads);
+  archive.field("max_threads", pool.max_threads);
+  archive.field("queue_capacity", pool.queue_capacity);
+  archive.field("thread_start_failures", pool.thread_start_failures);
+  archive.ago("shutdown_seconds_ago", pool.shutdown_at);
+  archive.ago("stop_seconds_ago", pool.stop_at);
+  archive.field("drain_left_seconds", pool.drain_deadline);
+  archive.field("queued", pool.queued);
+  archive.field("delayed", pool.delayed);
+  archive.field("abandoned", pool.abandoned);
+  archive.field("discarded", pool.discarded);
+}
+
+void fields(auto& archive, Is<record::Hold> auto& hold) {
+  archive.field("detail", hold.detail);
+  site_fields(archive, hold.site);
+  archive.field("tid", hold.tid);
+  archive.ago("taken_seconds_ago", hold.since);
+}
+
+void fields(auto& archive, Is<record::HoldCounter> auto& counter) {
+  archive.field("name", counter.name);
+  archive.field("count", counter.count);
+  archive.field("holds", counter.holds);
+}
+
+void fields(auto& archive, Is<model::Link> auto& link) {
+  archive.field("pid", link.pid);
+  archive.field("tid", link.tid);
+  archive.field("certainty", link.certainty);
+  archive.field("who", link.who);
+  archive.field("doing", link.doing);
+  site_fields(archive, link.site);
+  archive.field("task", link.task);
+  archive.field("waits_for", link.waits_for);
+  archive.field("alternatives", link.alternatives);
+}
+
+void fields(auto& archive, Is<model::Finding> auto& finding) {
+  archive.required("id", finding.id);
+  archive.required("severity", finding.severity);
+  archive.field("summary", finding.summary);
+  archive.field("advice", finding.advice);
+  archive.field("details", finding.details);
+  archive.field("root_tid", finding.root_tid);
+  archive.field("chain", finding.chain);
+  archive.field("contexts", finding.contexts);
+}
+
+void fields(auto& archive, Is<model::Report> auto& report) {
+  archive.field("view", report.view);
+  archive.group("verdict", [&](auto& verdict) {
+    verdict.required("status", report.status);
+    verdict.field("summary", report.summary);
+  });
+  archive.group("process", [&](auto& process) {
+    process.field("pid", report.pid);
+    process.field("name", report.process_name);
+  });
+  archive.group("look", [&](auto& look) {
+    look.field("taken_at", report.taken_at);
+    look.field("window_seconds", report.window);
+    look.field("threads_stopped", report.threads_stopped);
+    look.field("longest_stop_seconds", report.longest_stop);
+    look.field("refused", report.refused);
+  });
+  archive.field("findings", report.findings);
+  archive.field("pools", report.pools);
+  archive.field("hold_counters", report.hold_counters);
+  archive.field("threads", report.threads);
+  archive.field("stacks", report.stacks);
+  archive.field("unknowns", report.unknowns);
+}
+
+}  // namespace poolstat::render

@@ -1,0 +1,167 @@
+#include <fmt/format.h>
+
+#include <cmath>
+#include <nlohmann/json.hpp>
+#include <utility>
+
+#include "model/names.hpp"
+#include "render/json.hpp"
+#include "render/json_fields.hpp"
+#include "render/json_format.hpp"
+
+namespace poolstat::render {
+namespace {
+
+using Json = nlohmann::json;
+
+constexpr int depth_limit = 64;  // a report is eight deep
+
+[[noreturn]] void refuse(const std::string& path, std::string_view problem) {
+  throw BadReport(fmt::format("it is not a valid report: {} {}", path, problem));
+}
+
+template <class T>
+void read_value(const Json& json, const std::string& path, T& value);
+
+class Reader {
+ public:
+  Reader(const Json& object, std::string path) : object_(object), path_(std::move(path)) {
+    if (!object.is_object()) refuse(path_, "is not an object");
+  }
+
+  void field(const char* name, auto& value) {
+    const auto found = object_.find(name);
+    if (found != object_.end() && !found->is_null()) read_value(*found, path_ + "." + name, value);
+  }
+  void required(const char* name, auto& value) {
+    if (object_.value(name, Json()).is_null()) refuse(path_ + "." + name, "is missing");
+    field(name, value);
+  }
+  void ago(const char* name, record::Time& time) {
+    field(name, time);
+    time = -time;
+  }
+  void ago(const char* name, std::optional<record::Time>& time) {
+    field(name, time);
+    if (time) time = -*time;
+  }
+  void id(const char* name, std::uint64_t& value) {
+    std::string digits;
+    field(name, digits);
+    value = std::strtoull(digits.c_str(), nullptr, 10);
+  }
+  void group(const char* name, const auto& members) {
+    const Json object = object_.value(name, Json::object());
+    Reader inner(object, path_ + "." + name);
+    members(inner);
+  }
+  template <class T>
+  void last_and_rest(const char* last, const char* rest, std::vector<T>& items) {
+    std::optional<T> item;
+    field(rest, items);
+    field(last, item);
+    if (item) items.push_back(std::move(*item));
+  }
+
+ private:
+  const Json& object_;
+  std::string path_;
+};
+
+template <class T>
+void read_integer(const Json& json, const std::string& path, T& value) {
+  const bool fits = json.is_number_unsigned() ? std::in_range<T>(json.get<std::uint64_t>())
+                                              : json.is_number_integer() && std::in_range<T>(json.get<std::int64_t>());
+  if (!fits) refuse(path, "is not a whole number in range");
+  value = json.get<T>();
+}
+
+template <class T>
+void read_value(const Json& json, const std::string& path, T& value) {
+  if constexpr (is_optional<T>) {
+    read_value(json, path, value.emplace());
+  } else if constexpr (is_vector<T>) {
+    if (!json.is_array()) refuse(path, "is not a list");
+    for (const Json& item : json) {
+      const std::string place = fmt::format("{}[{}]", path, value.size());
+      read_value(item, place, value.emplace_back());
+    }
+  } else if constexpr (std::is_enum_v<T>) {
+    std::string name;
+    read_value(json, path, name);
+    auto known = model::named<T>(name);
+    if (!known) known = model::named<T>("unknown");  // a later version may tell more kinds apart
+    if (!known) refuse(path, fmt::format("is \"{}\", which this version of poolstat does not know", name));
+    value = *known;
+  } else if constexpr (std::is_same_v<T, model::Span>) {
+    if (!json.is_number() || Seconds(std::abs(json.get<double>())) > std::chrono::years(250))
+      refuse(path, "is not a number of seconds");
+    value = model::Span(std::llround(json.get<double>() * 1e9));
+  } else if constexpr (std::is_same_v<T, bool>) {
+    if (!json.is_boolean()) refuse(path, "is not true or false");
+    value = json.get<bool>();
+  } else if constexpr (std::is_integral_v<T>) {
+    read_integer(json, path, value);
+  } else if constexpr (std::is_same_v<T, std::string>) {
+    if (!json.is_string()) refuse(path, "is not text");
+    value = json.get<std::string>();
+  } else {
+    Reader reader(json, path);
+    fields(reader, value);
+  }
+}
+
+Json parse(std::string_view text) {
+  const auto within_depth = [](int depth, Json::parse_event_t, const Json&) {
+    if (depth > depth_limit)
+      throw BadReport(fmt::format("it is not a report: its JSON is nested over {} deep", depth_limit));
+    return true;
+  };
+  try {
+    return Json::parse(text, within_depth, true, true);
+  } catch (const Json::parse_error& error) {
+    if (text.empty()) throw BadReport("it is empty");
+    if (error.byte > text.size()) throw BadReport("it is cut off: its JSON ends too soon");
+    throw BadReport(fmt::format("it is not a report: it stops being JSON at byte {}", error.byte));
+  } catch (const Json::out_of_range&) {
+    throw BadReport("it is not a report: it holds a number that is too large");
+  }
+}
+
+void check_schema(const Json& json) {
+  const Json schema = json.is_object() ? json.value("schema", Json()) : Json();
+  const std::string name = schema.is_string() ? schema.get<std::string>() : "";
+  if (!name.starts_with(schema_family)) throw BadReport("it is JSON, but not a poolstat report");
+  const std::string version = name.substr(schema_family.size());
+  if (version.substr(0, version.find('.')) != schema_version) {
+    throw BadReport(
+        fmt::format("it is a report of version {}, and this poolstat reads version {}: use a newer poolstat", version,
+                    schema_version));
+  }
+}
+
+}  // namespace
+
+model::Report report_from_json(std::string_view text) {
+  const Json json = parse(text);
+  check_schema(json);
+  model::Report report;
+  read_value(json, "", report);
+
+  std::map<model::Pid, std::string> names;
+  for (model::ReportedThread& thread : report.threads) {
+    if (thread.stack && *thread.stack >= report.stacks.size())
+      refuse(fmt::format("thread {}", thread.tid), "refers to a stack that is not there");
+    // Another program may write only the fields that the format requires.
+    if (thread.who.empty()) thread.who = fmt::format("{} ({})", thread.name, thread.tid);
+    names[thread.tid] = thread.who;
+  }
+  for (model::Finding& finding : report.findings) {
+    for (model::Link& link : finding.chain) {
+      if (link.who.empty()) link.who = names.contains(link.tid) ? names[link.tid] : fmt::format("thread {}", link.tid);
+    }
+  }
+  return report;
+}
+
+}  // namespace poolstat::render

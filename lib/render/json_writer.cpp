@@ -1,0 +1,124 @@
+#include <nlohmann/json.hpp>
+
+#include "model/names.hpp"
+#include "render/explanations.hpp"
+#include "render/json.hpp"
+#include "render/json_fields.hpp"
+#include "render/json_format.hpp"
+
+namespace poolstat::render {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+template <class T>
+Json json_of(const T& value);
+
+class Writer {
+ public:
+  Json object = Json::object();
+
+  void field(const char* name, const auto& value) { object[name] = json_of(value); }
+  void required(const char* name, const auto& value) { field(name, value); }
+  void ago(const char* name, record::Time time) { field(name, -time); }
+  void ago(const char* name, const std::optional<record::Time>& time) {
+    field(name, time ? std::optional(-*time) : time);
+  }
+  void id(const char* name, std::uint64_t value) { field(name, std::to_string(value)); }
+  void group(const char* name, const auto& members) {
+    Writer inner;
+    members(inner);
+    object[name] = std::move(inner.object);
+  }
+  template <class T>
+  void last_and_rest(const char* last, const char* rest, const std::vector<T>& items) {
+    object[last] = items.empty() ? Json() : json_of(items.back());
+    if (items.size() > 1) field(rest, std::vector<T>(items.begin(), items.end() - 1));
+  }
+};
+
+template <class T>
+Json json_of(const T& value) {
+  if constexpr (is_optional<T>) {
+    return value ? json_of(*value) : Json();
+  } else if constexpr (is_vector<T>) {
+    Json items = Json::array();
+    for (const auto& item : value) items.push_back(json_of(item));
+    return items;
+  } else if constexpr (std::is_enum_v<T>) {
+    return model::name_of(value);
+  } else if constexpr (std::is_same_v<T, model::Span>) {
+    return Seconds(value).count();
+  } else if constexpr (std::is_arithmetic_v<T> || std::is_convertible_v<T, std::string_view>) {
+    return value;
+  } else {
+    Writer writer;
+    writer.object.get_ref<Json::object_t&>().reserve(16);  // to grow, it would copy every member
+    fields(writer, value);
+    return std::move(writer.object);
+  }
+}
+
+std::string text_of(const Json& json, int indent) {
+  return json.dump(indent, ' ', false, Json::error_handler_t::replace) + "\n";
+}
+
+Json json_of(const record::Event& event, const model::History& history) {
+  Writer writer;
+  writer.field("seconds", event.at);
+  writer.field("kind", event.kind);
+  writer.field("tid", event.tid);
+  const auto pool = history.pool_names.find(event.pool);
+  writer.field("pool", pool != history.pool_names.end() ? pool->second : "");
+  writer.id("task", event.task);
+  writer.field("name", event.name);
+  site_fields(writer, event.site);
+  writer.field("outcome", event.outcome);
+  writer.field("state", event.state);
+  writer.field("waited_seconds", event.waited);
+  writer.field("detail", event.detail);
+  return std::move(writer.object);
+}
+
+}  // namespace
+
+std::string to_json(const model::Report& report) {
+  Writer writer;
+  writer.object.get_ref<Json::object_t&>().reserve(16);
+  writer.field("schema", std::string(schema_family).append(schema_version));
+  fields(writer, report);
+  return text_of(writer.object, 2);
+}
+
+std::string to_json(const std::vector<model::Process>& processes) {
+  Json items = Json::array();
+  for (const model::Process& process : processes) {
+    items.push_back({{"pid", process.pid}, {"name", process.name}, {"pools", json_of(process.recording->pools)}});
+  }
+  return text_of({{"processes", std::move(items)}}, 2);
+}
+
+std::string to_json(const model::History& history) {
+  Json events = Json::array();
+  for (const record::Event& event : history.events) events.push_back(json_of(event, history));
+  return text_of({{"events", std::move(events)}}, 2);
+}
+
+std::string to_json_lines(const model::History& history) {
+  std::string lines;
+  for (const record::Event& event : history.events) lines += text_of(json_of(event, history), -1);
+  return lines;
+}
+
+std::string to_json(const std::vector<Explanation>& explanations) {
+  Json items = Json::array();
+  for (const Explanation& item : explanations) {
+    items.push_back(
+        {{"id", json_of(item.id)}, {"title", item.title}, {"meaning", item.meaning}, {"fixes", json_of(item.fixes)}});
+  }
+  return text_of({{"findings", std::move(items)}}, 2);
+}
+
+std::string as_utf8(std::string_view text) { return Json::parse(text_of(text, -1)).get<std::string>(); }
+
+}  // namespace poolstat::render

@@ -1,0 +1,126 @@
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <span>
+
+#include "model/names.hpp"
+#include "model/spelling.hpp"
+#include "render/text.hpp"
+#include "render/text_parts.hpp"
+
+namespace poolstat::render {
+namespace {
+
+using Rows = std::vector<std::vector<Cell>>;
+
+constexpr std::size_t groups_shown = 5;
+
+std::vector<Cell> ledger_heading() {
+  return {
+      {"pool", Tone::faint}, {"state", Tone::faint}, {"submitted = completed + active + queued", Tone::faint}, {""}};
+}
+
+std::vector<Cell> ledger_row(const record::Pool& pool) {
+  const record::Ledger& ledger = pool.ledger;
+  const bool adds_up = ledger.submitted == ledger.completed + ledger.active + ledger.queued;
+  const Cell verdict =
+      ledger.balanced ? Cell{adds_up ? "balanced" : "balanced; tasks changed hands while they were counted", Tone::good}
+                      : Cell{"NOT BALANCED", Tone::bad};
+  return {
+      {pool.name, Tone::strong},
+      {pool.is_probe ? "probe" : std::string(model::name_of(pool.state))},
+      {fmt::format("{:>9} = {:>9} + {:>6} + {:>6}", ledger.submitted, ledger.completed, ledger.active, ledger.queued)},
+      verdict};
+}
+
+// The counts that are not routine.
+void add_outcomes(Rows& rows, const record::Pool& pool) {
+  const record::Ledger& ledger = pool.ledger;
+  std::vector<std::string> counts;
+  for (const auto& [count, name] : std::initializer_list<std::pair<std::uint64_t, std::string_view>>{
+           {ledger.failed, "failed"},
+           {ledger.interrupted, "interrupted"},
+           {ledger.cancelled, "cancelled"},
+           {ledger.discarded, "discarded"},
+           {ledger.returned, "returned"},
+           {ledger.abandoned, "abandoned"},
+           {ledger.rejected, "rejected"},
+           {pool.thread_start_failures, "failed thread starts"}}) {
+    if (count > 0) counts.push_back(fmt::format("{} {}", count, name));
+  }
+  if (!counts.empty()) rows.push_back({{pool.name}, {fmt::format("{}", fmt::join(counts, ", "))}});
+}
+
+void add_groups(Rows& rows, const std::string& pool, std::string_view what, std::vector<record::TaskGroup> groups,
+                bool all) {
+  std::ranges::stable_sort(groups, std::greater(), &record::TaskGroup::count);
+  const std::size_t shown = all ? groups.size() : std::min(groups.size(), groups_shown);
+  for (const record::TaskGroup& group : std::span(groups).first(shown)) {
+    const std::string site = model::spell_site(group.site);
+    std::string text = fmt::format("{} {}: \"{}\"{}", group.count, what, group.name,
+                                   site == group.name || site.empty() ? "" : ", from " + site);
+    if (group.next_due_at) {
+      text += ", due in " + model::spell_duration(*group.next_due_at);
+    } else if (group.oldest_submitted_at) {
+      text += ", the oldest for " + model::spell_duration(-*group.oldest_submitted_at);
+    }
+    rows.push_back({{pool}, {text}});
+  }
+  if (shown < groups.size())
+    rows.push_back(
+        {{pool}, {fmt::format("{} of {} task", model::spell_count(groups.size() - shown, "more kind"), what)}});
+}
+
+}  // namespace
+
+void add_pools(Page& page, const std::vector<record::Pool>& pools, bool all) {
+  if (pools.empty()) return;
+  Rows ledgers{ledger_heading()}, notes;
+  for (const record::Pool& pool : pools) {
+    ledgers.push_back(ledger_row(pool));
+    add_outcomes(notes, pool);
+    add_groups(notes, pool.name, "queued", pool.queued, all);
+    add_groups(notes, pool.name, "delayed", pool.delayed, all);
+  }
+  page.gap();
+  page.table(ledgers);
+  page.table(notes, "  ");
+}
+
+void add_holds(Page& page, const std::vector<record::HoldCounter>& counters) {
+  for (const record::HoldCounter& counter : counters) {
+    page.gap();
+    page.line({{counter.name, Tone::strong}, {"  " + model::spell_count(counter.count, "hold")}});
+    Rows rows;
+    for (const record::Hold& hold : counter.holds) {
+      rows.push_back({{model::spell_duration(-hold.since) + " ago"},
+                      {model::spell_site(hold.site)},
+                      {fmt::format("thread {}", hold.tid)},
+                      {hold.detail}});
+    }
+    page.table(rows, "  ");
+  }
+}
+
+std::string to_text(const std::vector<model::Process>& processes, const TextOptions& options) {
+  Page page(options.colour);
+  if (processes.empty()) {
+    page.line("No process that you may read uses poolstat::executor. poolstat PID works on any program.");
+    return page.take();
+  }
+  Rows rows{ledger_heading()};
+  rows.front().insert(rows.front().begin(), {{"pid", Tone::faint, true}, {"process", Tone::faint}});
+  for (const model::Process& process : processes) {
+    const std::vector<Cell> start{{std::to_string(process.pid), Tone::plain, true}, {process.name}};
+    for (const record::Pool& pool : process.recording->pools) {
+      rows.push_back(start);
+      std::ranges::move(ledger_row(pool), std::back_inserter(rows.back()));
+    }
+    if (process.recording->pools.empty()) rows.push_back({start[0], start[1], {"no pool at present"}});
+  }
+  page.table(rows);
+  return page.take();
+}
+
+}  // namespace poolstat::render

@@ -1,0 +1,135 @@
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <map>
+#include <span>
+
+#include "model/spelling.hpp"
+#include "render/text_parts.hpp"
+
+namespace poolstat::render {
+namespace {
+
+using model::Frame;
+using Frames = std::span<const Frame>;
+using Rows = std::vector<std::vector<Cell>>;
+
+constexpr std::size_t threads_named = 3, brief_frames = 6;
+
+std::vector<Cell> row_of(const Frame& frame) {
+  std::string name = frame.signal_trampoline ? "<signal handler called>" : model::spell_frame(frame);
+  if (!frame.entered_as.empty() && (frame.function.empty() || !frame.application))
+    name += fmt::format(" (called as {})", model::fold_function(frame.entered_as));
+  if (frame.inlined) name += " (inlined)";
+  const std::string place =
+      frame.file.empty() ? std::string(model::base_name(frame.module)) : model::spell_site({frame.file, frame.line});
+  return {{name, frame.application ? Tone::plain : Tone::faint}, {place, Tone::faint}};
+}
+
+bool is_plumbing(const Frame& frame) {
+  return !frame.application && model::fold_function(frame.function).starts_with("std::");
+}
+
+bool is_same_call(const Frame& one, const Frame& other) {
+  return one.module == other.module && one.offset == other.offset && one.function == other.function;
+}
+
+Rows folded_rows(Frames frames) {
+  Rows rows;
+  while (!frames.empty()) {
+    const auto run_of = [&](const auto& test) {
+      return static_cast<std::size_t>(std::ranges::find_if_not(frames, test) - frames.begin());
+    };
+    const std::size_t repeats = run_of([&](const Frame& frame) { return is_same_call(frame, frames.front()); });
+    const std::size_t plumbing = run_of(is_plumbing);
+    const std::size_t run = std::max(repeats, plumbing) > 2 ? std::max(repeats, plumbing) : 1;
+    // The last of a run of library frames is the one that the program called.
+    rows.push_back(row_of(frames[run - 1]));
+    if (run > 1)
+      rows.back().push_back(
+          {run == repeats ? fmt::format("x {}", run) : fmt::format("+ {} std:: frames", run - 1), Tone::faint});
+    frames = frames.subspan(run);
+  }
+  return rows;
+}
+
+Rows brief_rows(Frames frames) {
+  const auto own = std::ranges::find_if(frames, &Frame::application);
+  Rows rows;
+  if (own == frames.end()) {
+    rows = folded_rows(frames);
+  } else {
+    std::vector<Frame> chosen;
+    if (own != frames.begin()) chosen.push_back(*std::prev(own));
+    std::copy_if(own, frames.end(), std::back_inserter(chosen), std::mem_fn(&Frame::application));
+    rows = folded_rows(chosen);
+  }
+  if (rows.size() > brief_frames + 1) {
+    rows.resize(brief_frames);
+    rows.push_back({{"...", Tone::faint}});
+  }
+  return rows;
+}
+
+void add_heading(Page& page, const ThreadGroup& group, bool all) {
+  const std::size_t shown = all ? group.size() : std::min(group.size(), threads_named);
+  std::vector<std::string> names, notes;
+  const auto note = [&](std::string text) {
+    if (std::ranges::find(notes, text) == notes.end()) notes.push_back(std::move(text));
+  };
+  for (const model::ReportedThread* thread : std::span(group).first(shown)) {
+    names.push_back(thread->who);
+    for (const record::Task& task : thread->slot.tasks)
+      note(fmt::format("task \"{}\", from {}", task.name, model::spell_site(task.site)));
+    for (const record::HeldLock& lock : thread->slot.locks) {
+      note(fmt::format("holds lock {}{}, taken {} ago {}", lock.name, lock.shared ? " as a reader" : "",
+                       model::spell_duration(-lock.since), model::spell_site(lock.site)));
+    }
+    if (thread->waits_for.empty()) continue;
+    const auto& owner = thread->wait.owner;
+    note(thread->waits_for +
+         (owner && thread->wait.kind != model::WaitKind::join ? fmt::format(", held by thread {}", owner->tid) : ""));
+  }
+  const model::ReportedThread& first = *group.front();
+  const std::string count = group.size() > 1 ? fmt::format("{} threads: ", group.size()) : "";
+  page.line({{fmt::format("{}{}{}", count, fmt::join(names, ", "), shown < group.size() ? ", ..." : ""), Tone::strong},
+             {"  " + first.doing},
+             {group.size() == 1 && first.off_cpu ? ", off the CPU for " + model::spell_duration(*first.off_cpu) : "",
+              Tone::faint}});
+  for (const std::string& text : notes) page.line("  " + text);
+}
+
+}  // namespace
+
+std::vector<ThreadGroup> group_threads(const model::Report& report) {
+  std::vector<ThreadGroup> groups;
+  std::map<std::pair<std::optional<std::size_t>, std::string_view>, std::size_t> indexes;
+  for (const model::ReportedThread& thread : report.threads) {
+    const auto [index, is_new] =
+        indexes.try_emplace({thread.stack, thread.stack ? "" : std::string_view(thread.doing)}, groups.size());
+    if (is_new) groups.emplace_back();
+    groups[index->second].push_back(&thread);
+  }
+  return groups;
+}
+
+void add_thread_group(Page& page, const model::Report& report, const ThreadGroup& group, StackDetail detail) {
+  page.gap();
+  add_heading(page, group, detail == StackDetail::whole);
+  if (!group.front()->stack) return;
+  const model::Stack& stack = report.stacks.at(*group.front()->stack);
+  Rows rows;
+  switch (detail) {
+    case StackDetail::brief: rows = brief_rows(stack.frames); break;
+    case StackDetail::folded: rows = folded_rows(stack.frames); break;
+    case StackDetail::whole: std::ranges::transform(stack.frames, std::back_inserter(rows), row_of); break;
+  }
+  if (detail != StackDetail::brief && stack.recovered)
+    rows.push_back({{"(the frame pointer was recovered from the stack)", Tone::faint}});
+  if (detail != StackDetail::brief && !stack.complete)
+    rows.push_back({{"(the rest could not be unwound)", Tone::faint}});
+  page.table(rows, "    ");
+}
+
+}  // namespace poolstat::render

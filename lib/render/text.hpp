@@ -1,0 +1,23 @@
+// The views for people.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "model/report.hpp"
+#include "render/explanations.hpp"
+
+namespace poolstat::render {
+
+struct TextOptions {
+  bool colour = false;
+  bool all = false;  // fold nothing away
+};
+
+std::string to_text(const model::Report& report, const TextOptions& options);
+std::string to_text(const std::vector<model::Process>& processes, const TextOptions& options);
+std::string to_text(const model::History& history, const TextOptions& options);
+// One in full, or several as a list.
+std::string to_text(const std::vector<Explanation>& explanations, const TextOptions& options);
+
+}  // namespace poolstat::render

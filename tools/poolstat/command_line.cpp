@@ -1,0 +1,139 @@
+#include "command_line.hpp"
+
+#include <CLI/CLI.hpp>
+#include <charconv>
+#include <map>
+
+#include "output.hpp"
+
+namespace poolstat::tool {
+namespace {
+
+using namespace std::chrono_literals;
+
+model::Span parse_duration(const std::string& option, const std::string& text) {
+  static const std::map<std::string_view, double> seconds_in = {
+      {"", 1}, {"ms", 0.001}, {"s", 1}, {"m", 60}, {"h", 3600}};
+  double number = 0;
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number, std::chars_format::fixed);
+  const auto unit = seconds_in.find(end);
+  if (error != std::errc{} || unit == seconds_in.end()) {
+    throw CLI::ValidationError(option, "\"" + text + "\" is not a duration such as 500ms, 30s or 2m");
+  }
+  const std::chrono::duration<double> span(number * unit->second);
+  if (!(span.count() >= 0.001) || span > 24h) throw CLI::ValidationError(option, "it must be from 1ms to 24h");
+  return std::chrono::round<model::Span>(span);
+}
+
+class Parser {
+ public:
+  Parser() {
+    app_.set_version_flag("--version", "poolstat " POOLSTAT_VERSION);
+    app_.require_subcommand(0, 1);
+    app_.footer(
+        "With no PID, lists the processes that use poolstat::executor.\n"
+        "Exit status: 0 no error found, 1 an error finding, 2 wrong usage, 3 could not look or tell.");
+    CLI::Option* pid = add_pid(app_)->description("The process to give a verdict on, or one of its threads");
+    app_.add_flag("--exiting", arguments_.exiting, "It has been asked to exit: follow the chain from its main thread")
+        ->needs(pid);
+    add_duration(app_, "--window", arguments_.capture.window, "How long to watch it (1s)")->needs(pid);
+    add_look_options(app_);
+    add_report_options(app_);
+
+    CLI::App& dump = add("stacks", stacks, "Every thread's stack, identical ones grouped, the most telling first");
+    add_pid(dump)->required();
+    add_look_options(dump);
+    add_report_options(dump);
+
+    CLI::App& ledger = add("check", check, "Check submitted = completed + active + queued; needs no ptrace");
+    add_pid(ledger)->required();
+    add_report_options(ledger);
+
+    CLI::App& history = add("events", events, "The history of tasks, stop requests and pool states");
+    history.add_option("PID|FILE", arguments_.subject, "A process, or a record file")->required();
+    history.add_flag("--follow", arguments_.follow, "Go on until the process ends; with --json, an event a line");
+    add_json(history);
+
+    CLI::App& saved = add("report", report, "Read a saved report");
+    saved.add_option("FILE", arguments_.subject, "A JSON report, or - for standard input")->required();
+    add_report_options(saved);
+
+    CLI::App& finding = add("explain", explain, "What a finding means, and the usual fixes");
+    finding.add_option("ID", arguments_.subject, "A finding's id; without one, all are listed");
+    add_json(finding);
+  }
+
+  std::variant<Invocation, ExitStatus> parse(int count, const char* const* words) {
+    try {
+      app_.parse(count, words);
+      const bool has_pid = app_.count("PID") > 0;
+      if (!app_.get_subcommands().empty()) {
+        if (has_pid) throw CLI::ValidationError("the command comes before the PID");
+        return Invocation{commands_.at(app_.get_subcommands().front()), arguments_};
+      }
+      if (!has_pid && !arguments_.save_to.empty()) throw CLI::RequiresError("--save", "PID");
+      return Invocation{has_pid ? verdict : list, arguments_};
+    } catch (const CLI::Success& request) {
+      app_.exit(request);
+      return ExitStatus::ok;
+    } catch (const CLI::ParseError& error) {
+      complain(std::string(error.what()) + " (see poolstat --help)");
+      return ExitStatus::wrong_usage;
+    }
+  }
+
+ private:
+  CLI::App& add(const std::string& name, Command command, const std::string& description) {
+    CLI::App* subcommand = app_.add_subcommand(name, description)->footer("");
+    commands_[subcommand] = command;
+    return *subcommand;
+  }
+
+  CLI::Option* add_pid(CLI::App& command) {
+    const auto take = [this](const std::string& text) {
+      const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), arguments_.pid);
+      if (error != std::errc{} || *end != '\0' || arguments_.pid <= 0) {
+        throw CLI::ValidationError("\"" + text + "\" is neither a process id nor a command");
+      }
+    };
+    return command.add_option_function<std::string>("PID", take, "A process, or one of its threads")->type_name("");
+  }
+
+  static CLI::Option* add_duration(CLI::App& command, const std::string& name, model::Span& span,
+                                   const std::string& description) {
+    const auto take = [name, &span](const std::string& text) { span = parse_duration(name, text); };
+    return command.add_option_function<std::string>(name, take, description)->type_name("DURATION");
+  }
+
+  void add_look_options(CLI::App& command) {
+    capture::Options& options = arguments_.capture;
+    command.add_flag_callback(
+        "--no-stop", [&options] { options.may_stop = false; }, "Stop no thread, even if that costs its stack");
+    add_duration(command, "--deadline", options.deadline, "How long one look may take (10s)");
+    command.add_option("--debug-dir", options.debug.folders, "Look for debug files here too; may be repeated")
+        ->type_name("DIR")
+        ->allow_extra_args(false)
+        ->check(CLI::ExistingDirectory.description(""));
+    command.add_flag("--debuginfod", options.debug.debuginfod, "Fetch missing debug files from DEBUGINFOD_URLS");
+  }
+
+  void add_json(CLI::App& command) { command.add_flag("--json", arguments_.json, "Print JSON in place of text"); }
+
+  void add_report_options(CLI::App& command) {
+    command.add_flag("--all", arguments_.all, "Fold nothing away");
+    add_json(command);
+    command.add_option("--save", arguments_.save_to, "Write the JSON report to this file as well")->type_name("FILE");
+  }
+
+  CLI::App app_{"Says why a process will not stop, and what work is at risk.", "poolstat"};
+  Arguments arguments_;
+  std::map<const CLI::App*, Command> commands_;
+};
+
+}  // namespace
+
+std::variant<Invocation, ExitStatus> parse_command_line(int count, const char* const* words) {
+  return Parser().parse(count, words);
+}
+
+}  // namespace poolstat::tool

@@ -1,0 +1,26 @@
+#include <thread>
+
+#include "capture/records.hpp"
+#include "commands.hpp"
+#include "output.hpp"
+
+namespace poolstat::tool {
+
+ExitStatus events(const Arguments& arguments) {
+  const bool is_process = arguments.subject.find_first_not_of("0123456789") == std::string::npos;
+  const auto pid = is_process ? capture::parse_number<model::Pid>(arguments.subject) : std::nullopt;
+  capture::Records records =
+      pid ? capture::Records::open(capture::Proc::open(*pid)) : capture::Records(arguments.subject);
+  if (!arguments.follow) {
+    print_result(records.read_history(), arguments);
+    return ExitStatus::ok;
+  }
+  for (bool alive = true; alive; std::this_thread::sleep_for(std::chrono::milliseconds(100))) {
+    alive = records.owner_is_alive();  // asked first, so that its last events are not missed
+    const model::History history = records.read_history();
+    print(arguments.json ? render::to_json_lines(history) : render::to_text(history, text_options(arguments)));
+  }
+  return ExitStatus::ok;
+}
+
+}  // namespace poolstat::tool

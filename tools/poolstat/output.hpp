@@ -1,0 +1,25 @@
+// Where results and complaints go.
+#pragma once
+
+#include <string_view>
+
+#include "commands.hpp"
+#include "model/report.hpp"
+#include "render/json.hpp"
+#include "render/text.hpp"
+
+namespace poolstat::tool {
+
+void print(std::string_view text);        // throws if it cannot
+void complain(std::string_view message);  // one line, on standard error
+
+render::TextOptions text_options(const Arguments& arguments);
+
+void print_result(const auto& result, const Arguments& arguments) {
+  print(arguments.json ? render::to_json(result) : render::to_text(result, text_options(arguments)));
+}
+
+// Prints the report, saves it if asked to, and gives the exit status that it stands for.
+ExitStatus present(const model::Report& report, const Arguments& arguments);
+
+}  // namespace poolstat::tool
