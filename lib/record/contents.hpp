@@ -65,6 +65,21 @@ struct LateFeeder {
   TaskGroup tasks;
 };
 
+// Durations, in buckets that are at most a quarter wider than their start.
+struct Histogram {
+  struct Bucket {
+    Span from{}, to{};
+    std::uint64_t count = 0;
+  };
+  std::uint64_t count = 0;
+  Span total{};
+  std::vector<Bucket> buckets;  // shortest first, without the empty ones
+};
+
+struct Rejections {
+  std::uint64_t saturated = 0, shut_down = 0, no_thread = 0;
+};
+
 struct Pool {
   PoolId id = 0;
   std::string name;
@@ -79,6 +94,9 @@ struct Pool {
   std::vector<TaskGroup> queued, delayed;  // delayed tasks are not repeated in `queued`
   std::vector<TaskGroup> abandoned, discarded;
   std::vector<LateFeeder> late_feeders;
+  bool destroyed = false;          // listed only because it lost work
+  Rejections rejections;           // the ledger's `rejected`, by reason
+  Histogram queue_time, run_time;  // of the tasks that have run
 };
 
 enum class WaitKind : std::uint8_t {
@@ -170,6 +188,7 @@ struct Event {
   std::optional<PoolState> state;  // state_changed
   std::optional<Span> waited;      // lock_contended
   std::string detail;              // the reason of a rejection, the settings of a reconfiguration
+  std::string pool_name;           // empty if the record no longer knows it
 };
 
 struct Owner {

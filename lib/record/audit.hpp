@@ -1,0 +1,62 @@
+// The ledger check: submitted = completed + active + queued, read without a lock from pools that may be at full speed.
+//
+// A task only moves forward: submitted, entered, left, on a thread, completed. Each step is written before the one
+// behind it is cleared. So reading along that path sees every task at least once, and a shortfall proves a loss;
+// reading against it sees none twice, and an excess proves a double count. A pass proves nothing while the counts
+// move, which is why the check is repeated.
+#pragma once
+
+#include <map>
+#include <optional>
+#include <vector>
+
+#include "record/contents.hpp"
+#include "record/layout.hpp"
+
+namespace poolstat::record {
+
+// The blocks that can hold a pool's tasks and outcomes.
+class Census {
+ public:
+  virtual ~Census() = default;
+  virtual void refresh() = 0;  // adds the blocks that have appeared
+
+  std::vector<const ThreadBlock*> threads;
+  std::vector<const TallyBlock*> tallies;
+};
+
+// Checks many pools in one sweep, so that the cost is the sum of pools and threads, not their product.
+class Audit {
+ public:
+  explicit Audit(const std::vector<const PoolBlock*>& pools);
+
+  void check(Census& census);
+
+  [[nodiscard]] bool adds_up() const;  // every pool has had a reading with nothing in transit
+  [[nodiscard]] bool finds_unfinished_work() const;
+  // The reading with least in transit. Empty if the pool went away meanwhile.
+  [[nodiscard]] std::optional<Ledger> ledger_of(PoolId pool) const;
+
+ private:
+  struct Sums {
+    std::uint64_t left = 0, on_threads = 0;
+    std::array<std::uint64_t, completed_outcomes> outcomes{};
+    void add(const Tally& tally);
+    [[nodiscard]] std::uint64_t completed() const;
+  };
+  struct Account {
+    const PoolBlock* block = nullptr;
+    Sums sums;
+    std::optional<Ledger> best;
+    bool balanced = true;
+  };
+
+  void look_for_loss(Census& census);
+  void look_for_double_count(const Census& census);
+  void add_frames(const Census& census, bool running_only);
+  void add_outcomes(const Census& census);
+
+  std::map<PoolId, Account> accounts_;
+};
+
+}  // namespace poolstat::record

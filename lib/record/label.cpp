@@ -1,0 +1,95 @@
+#include "record/label.hpp"
+
+#include <functional>
+#include <mutex>
+
+#include "record/recorder.hpp"
+
+namespace poolstat::record {
+namespace {
+
+constexpr unsigned bucket_bits = 11;
+constinit std::array<std::atomic<const Label*>, std::size_t{1} << bucket_bits> buckets{};
+constinit std::atomic<std::size_t> name_count = 0;
+constinit std::size_t label_count = 0;  // guarded by the recorder's lock
+
+std::atomic<const Label*>& bucket_of(std::string_view name, const std::source_location& site) {
+  std::uint64_t hash = reinterpret_cast<std::uintptr_t>(site.file_name()) + site.line();
+  if (!name.empty()) hash ^= std::hash<std::string_view>()(name);
+  return buckets[hash * 0x9e37'79b9'7f4a'7c15U >> (64 - bucket_bits)];
+}
+
+inline const Label* find(std::string_view name, const std::source_location& site) {
+  for (const Label* label = bucket_of(name, site); label != nullptr; label = label->next) {
+    if (label->line == site.line() && label->file_address == site.file_name() && label->name == name) return label;
+  }
+  return nullptr;
+}
+
+void write(Recorder& recorder, const Label& label) {
+  auto* block = recorder.append_label();
+  if (block == nullptr) return;
+  const std::string_view file = label.file;
+  block->line.set(label.line);
+  block->name.set(label.name);
+  block->file.set(file.substr(file.size() - std::min(file.size(), max_path_bytes)));  // the end of a path says most
+  block->id.set(label.id);
+}
+
+// Null if there are too many labels.
+const Label* add(std::string_view name, const std::source_location& site, const Label* site_alone) {
+  Recorder& recorder = Recorder::instance();
+  const std::lock_guard lock(Recorder::mutex());
+  if (const Label* label = find(name, site)) return label;
+  if (label_count == max_labels) return nullptr;
+  std::atomic<const Label*>& bucket = bucket_of(name, site);
+  const auto* label = new Label{.id = static_cast<LabelId>(label_count + 1),
+                                .name = std::string(name),
+                                .file = site.file_name(),
+                                .file_address = site.file_name(),
+                                .line = site.line(),
+                                .site = site,
+                                .next = bucket};
+  ++label_count;
+  if (site_alone != nullptr) {
+    ++site_alone->names;
+    ++name_count;
+  }
+  write(recorder, *label);
+  bucket = label;
+  return label;
+}
+
+[[gnu::noinline]] const Label& intern_new(std::string_view name, const std::source_location& site) {
+  const Label* site_alone = find({}, site);
+  if (site_alone == nullptr) site_alone = add({}, site, nullptr);
+  if (site_alone == nullptr) {
+    static const Label* const unknown = new Label;
+    Recorder::instance().note(Gap::sites);
+    return *unknown;
+  }
+  if (name.empty()) return *site_alone;
+
+  // The names of locks have no site, and would all share one allowance.
+  const std::size_t allowance = site.line() == 0 ? max_names / 2 : max_names_per_site;
+  if (name.size() <= max_text_bytes && site_alone->names < allowance && name_count < max_names) {
+    if (const Label* label = add(name, site, site_alone)) return *label;
+  }
+  Recorder::instance().note(Gap::names);
+  return *site_alone;
+}
+
+}  // namespace
+
+const Label& intern(std::string_view name, std::source_location site) {
+  const Label* label = find(name, site);
+  return label != nullptr ? *label : intern_new(name, site);
+}
+
+void write_all_labels(Recorder& recorder) {
+  for (const Label* label : buckets) {
+    for (; label != nullptr; label = label->next) write(recorder, *label);
+  }
+}
+
+}  // namespace poolstat::record

@@ -1,0 +1,37 @@
+// Names and call sites, each written to the record once and known by a number afterwards.
+#pragma once
+
+#include <atomic>
+#include <source_location>
+#include <string>
+#include <string_view>
+
+#include "record/layout.hpp"
+
+namespace poolstat::record {
+
+inline constexpr std::size_t max_names_per_site = 128;
+inline constexpr std::size_t max_names = 4096;
+inline constexpr std::size_t max_labels = 16'384;
+
+// Lives as long as the process, and keeps its id in a forked child.
+struct Label {
+  LabelId id = 0;
+  std::string name;
+  std::string file;  // a copy, for the site may be in a plug-in that is unloaded
+  const char* file_address = nullptr;
+  std::uint32_t line = 0;
+  std::source_location site;
+  const Label* next = nullptr;                 // in its bucket
+  mutable std::atomic<std::size_t> names = 0;  // of a label without a name: how many its site has
+};
+
+// Takes no lock for a label that exists. If the name is too long or one too many, the result is the label of the site
+// alone, whose name is empty.
+[[nodiscard]] const Label& intern(std::string_view name, std::source_location site = {});
+
+// Gives a new record, such as a forked child's, the labels made so far. The caller holds the recorder's lock.
+class Recorder;
+void write_all_labels(Recorder& recorder);
+
+}  // namespace poolstat::record

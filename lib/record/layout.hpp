@@ -1,0 +1,230 @@
+// The flight record's bytes: a header, then blocks one after another. docs/flight-record.md describes the format.
+//
+// A block never moves or changes its kind. It may be reused: its first field then names another owner, and is 0 in
+// between. A reader skips kinds that it does not know and ignores what follows the fields that it knows, so both may
+// be added without a new version.
+#pragma once
+
+#include <array>
+#include <bit>
+#include <cstdint>
+
+#include "record/word.hpp"
+
+namespace poolstat::record {
+
+inline constexpr std::uint64_t magic = 0x7461'7473'6c6f'6f70;  // "poolstat"
+inline constexpr std::uint64_t format_version = 1;
+
+inline constexpr std::size_t cache_line = 64;
+inline constexpr std::size_t max_record_bytes = std::size_t{256} << 20U;
+inline constexpr std::size_t max_text_bytes = 96;  // a name or a detail
+inline constexpr std::size_t max_path_bytes = 240;
+inline constexpr std::size_t max_nested_tasks = 4;
+inline constexpr std::size_t max_held_locks = 16;
+inline constexpr std::uint64_t no_limit = ~std::uint64_t{0};
+
+using LabelId = std::uint32_t;  // 0 means none
+
+// Something that went unrecorded.
+enum class Gap : std::uint8_t { space, names, sites, nested_tasks, locks, holds, remains };
+inline constexpr std::size_t gap_kinds = 7;
+
+struct alignas(cache_line) Header {
+  Word magic, version, header_bytes;
+  Word used_bytes;  // where the last whole block ends
+  Word pid, start_ticks;
+  Word clock_source, origin_ticks, origin_time;
+  Word nanoseconds_per_tick;  // the bits of a double, refined as the process ages
+  Text<40> boot_id;
+  Word directory_error;  // the errno that kept the record out of POOLSTAT_DIR
+  std::array<Word, gap_kinds> gaps;
+};
+
+enum class BlockKind : std::uint8_t { padding = 1, label, thread, pool, tally, group, hold_counter, hold };
+
+struct BlockHeader {
+  Word kind, bytes;
+};
+
+// A name, a call site, or both. Written once, `id` last.
+struct alignas(cache_line) LabelBlock {
+  static constexpr BlockKind kind = BlockKind::label;
+  BlockHeader header;
+  Word id, line;
+  Text<max_text_bytes> name;
+  Text<max_path_bytes> file;
+};
+
+// Two 32-bit values in a word.
+constexpr std::uint64_t pack(std::uint64_t high, std::uint32_t low) { return high << 32U | low; }
+constexpr std::uint32_t high_half(std::uint64_t word) { return static_cast<std::uint32_t>(word >> 32U); }
+constexpr std::uint32_t low_half(std::uint64_t word) { return static_cast<std::uint32_t>(word); }
+
+// ---- Threads ----
+
+struct EventEntry {
+  Word at, task;
+  Word subject;  // pool, label
+  Word what;     // tid, then the argument above the kind's byte
+};
+
+struct WideEventEntry {
+  EventEntry event;
+  std::array<Word, 4> values;
+};
+
+// One writer fills entry `written % Size`, then counts it. So entry n is whole if `written`, read after it, is still
+// below n + Size.
+template <class Entry, std::size_t Size>
+struct Ring {
+  static_assert(std::has_single_bit(Size));
+  Word written;
+  alignas(cache_line) std::array<Entry, Size> entries;
+};
+
+enum class Phase : std::uint8_t { idle, taking, running, finishing };
+constexpr Phase phase_of(std::uint64_t status) { return static_cast<Phase>(status & 3U); }
+
+// A task on a thread. Its fields hold while `status` stays the same and says running.
+struct alignas(cache_line) Frame {
+  static constexpr std::uint32_t has_particulars = 1, is_protected = 2;
+  Word status;  // pool, then a count of tasks above the phase's two bits
+  Word task;
+  Word label;  // flags, label
+  Word started_at;
+  // Other threads write these, so they say which task they are about.
+  Word stopped_task, stop_requested_at, stop_seen_at;
+  Word unwatched_task;
+  // The particulars.
+  Word run_limit;
+  Text<max_text_bytes> name, detail;  // the name only if it found no room in a label
+};
+
+struct WaitSlot {
+  Word version;  // odd while the rest changes
+  Word kind, pool, task, object, label, since;
+  Word deadline;  // on CLOCK_MONOTONIC, or 0
+  Word notifier_tid, notified_at;
+};
+
+struct LockSlot {
+  Word object;  // set last, and 0 if the slot is free
+  Word labels;  // name, site
+  Word shared, since;
+};
+
+struct NotifySlot {
+  Word object;  // set last
+  Word tid, at;
+};
+
+struct alignas(cache_line) ThreadBlock {
+  static constexpr BlockKind kind = BlockKind::thread;
+  BlockHeader header;
+  Word tid, worker_of;
+  std::array<Frame, max_nested_tasks> frames;
+  WaitSlot wait;
+  std::array<LockSlot, max_held_locks> locks;
+  std::array<NotifySlot, 8> notified;
+  // The rings outlive the thread: the block's next owner writes on.
+  Ring<EventEntry, 1024> traffic;
+  Ring<WideEventEntry, 128> rare;
+  Ring<WideEventEntry, 32> contention;
+};
+
+// ---- Pools ----
+
+// Durations in ticks, four buckets to each doubling.
+struct HistogramSlots {
+  static constexpr std::size_t size = 176;
+  static constexpr std::size_t bucket_of(std::uint64_t ticks) {
+    const auto shift = static_cast<std::size_t>(61 - std::countl_zero(ticks | 4U));
+    return std::min<std::size_t>(shift * 4 + (ticks >> shift), size - 1);
+  }
+  static constexpr std::uint64_t start_of(std::size_t bucket) {
+    return bucket < 4 ? bucket : (4 + bucket % 4) << (bucket / 4 - 1);
+  }
+  Word total;
+  std::array<Word, size> buckets;
+};
+
+inline constexpr std::size_t completed_outcomes = 6;  // all but `rejected`
+
+struct Tally {
+  std::array<Word, completed_outcomes> outcomes;
+  HistogramSlots queue_time, run_time;
+};
+
+// What one worker, and those who had the block before it, completed for a pool.
+struct alignas(cache_line) TallyBlock {
+  static constexpr BlockKind kind = BlockKind::tally;
+  BlockHeader header;
+  Word pool;
+  Tally tally;
+};
+
+struct alignas(cache_line) PoolBlock {
+  static constexpr BlockKind kind = BlockKind::pool;
+  BlockHeader header;
+  Word id, is_probe, destroyed;
+  Text<max_text_bytes> name;
+  Word state, shutdown_at, stop_at, terminated_at;
+  Word drain_deadline;  // on CLOCK_MONOTONIC, or 0
+  Word threads, core_threads, max_threads, queue_capacity, thread_start_failures;
+  std::array<Word, 4> rejected;  // by reason
+  Word abandoned, delayed;
+
+  alignas(cache_line) Word submitted;  // the producers' line
+  Word admitting, entered;
+
+  alignas(cache_line) Word left;  // the consumers' line
+
+  alignas(cache_line) Word in_hand;  // left the queue, and about to be counted without running
+  Word unlisted;                     // running on threads that have no frame to show it in
+  Tally shared;                      // of threads that have no tally of their own
+};
+
+// "The first `count` tasks of the group were all queued by `at`."
+struct QueueMark {
+  Word count, at;
+};
+
+// A pool's tasks of one label.
+struct alignas(cache_line) GroupBlock {
+  static constexpr BlockKind kind = BlockKind::group;
+  BlockHeader header;
+  Word pool, label;
+  Word queue_limit;  // nanoseconds plus one, or 0
+  Word delayed;
+  Word next_due;  // on CLOCK_MONOTONIC
+  Word abandoned, discarded, late, late_from;
+  std::array<QueueMark, 6> marks;
+
+  alignas(cache_line) Word entered;
+  Word last_entered_at, mark_opened_at;
+
+  alignas(cache_line) Word left;
+};
+
+// ---- Holds ----
+
+struct alignas(cache_line) HoldCounterBlock {
+  static constexpr BlockKind kind = BlockKind::hold_counter;
+  BlockHeader header;
+  Word id, object, taken, released;
+  Text<max_text_bytes> name;
+};
+
+struct alignas(cache_line) HoldBlock {
+  static constexpr BlockKind kind = BlockKind::hold;
+  BlockHeader header;
+  Word counter, label, tid, since;
+  Text<max_text_bytes> detail;
+};
+
+static_assert(sizeof(Header) == 192 && sizeof(LabelBlock) == 384 && sizeof(ThreadBlock) == 45'376);
+static_assert(sizeof(PoolBlock) == 3392 && sizeof(TallyBlock) == 2944 && sizeof(GroupBlock) == 320);
+static_assert(sizeof(HoldCounterBlock) == 192 && sizeof(HoldBlock) == 192);
+
+}  // namespace poolstat::record

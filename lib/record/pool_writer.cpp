@@ -1,0 +1,190 @@
+#include "record/pool_writer.hpp"
+
+#include <cstring>
+#include <limits>
+
+namespace poolstat::record {
+namespace {
+
+// The mark that the age of the oldest task will miss least: one that is out of date, or else the one closest in time
+// to a later one. The oldest that still counts is never given up.
+QueueMark& least_useful_mark(GroupBlock& block) {
+  const std::uint64_t left = block.left.get();
+  Ticks oldest = std::numeric_limits<Ticks>::max();
+  for (QueueMark& mark : block.marks) {
+    if (mark.count.get() <= left) return mark;
+    oldest = std::min(oldest, mark.at.get());
+  }
+  QueueMark* choice = &block.marks.back();
+  Ticks smallest_gap = std::numeric_limits<Ticks>::max();
+  for (QueueMark& mark : block.marks) {
+    const Ticks at = mark.at.get();
+    if (at == oldest) continue;
+    Ticks next = block.last_entered_at.get();
+    for (const QueueMark& other : block.marks) {
+      if (other.at.get() > at) next = std::min(next, other.at.get());
+    }
+    if (next - at < smallest_gap) {
+      smallest_gap = next - at;
+      choice = &mark;
+    }
+  }
+  return *choice;
+}
+
+}  // namespace
+
+Group::Group(Recorder& recorder, std::uint32_t pool, const Label& label, Group* next)
+    : label_(label), next_(next), block_(recorder.lease<GroupBlock>()), recorder_(recorder) {
+  block_->label.set(label.id);
+  block_->pool.set(pool);
+}
+
+void Group::close_mark(Ticks at) {
+  QueueMark& mark = least_useful_mark(*block_);
+  mark.count.set(0);
+  mark.at.set(block_->last_entered_at.get());
+  mark.count.set(block_->entered.get());
+  block_->mark_opened_at.set(at);
+  recorder_.calibrate(at);
+}
+
+void Group::set_queue_limit(Span limit) {
+  const std::uint64_t stored = static_cast<std::uint64_t>(std::max(limit, Span(0)).count()) + 1;
+  block_->queue_limit.set(std::max(block_->queue_limit.get(), stored));
+}
+
+void Group::set_delayed(std::uint64_t count, Time next_due) {
+  if (count != 0) block_->next_due.set(static_cast<std::uint64_t>(next_due.count()));
+  block_->delayed.set(count);
+}
+
+std::shared_ptr<PoolWriter> PoolWriter::make(std::string_view name, bool is_probe) {
+  return {new PoolWriter(name, is_probe), [](PoolWriter* pool) {
+            std::unique_ptr<PoolWriter> owner(pool);
+            pool->block_->destroyed.set(1);
+            if (pool->lost_work()) pool->recorder_.keep(std::move(owner));
+          }};
+}
+
+PoolWriter::PoolWriter(std::string_view name, bool is_probe)
+    : recorder_(Recorder::instance()), block_(recorder_.lease<PoolBlock>()), id_(recorder_.next_owner_id()) {
+  block_->name.set(name);
+  block_->is_probe.set(is_probe ? 1 : 0);
+  block_->queue_capacity.set(no_limit);
+  block_->id.set(id_);
+}
+
+// The id goes before the tallies do, or a reader would take their absence for lost tasks.
+PoolWriter::~PoolWriter() { block_->id.set(0); }
+
+bool PoolWriter::lost_work() const {
+  return block_->abandoned.get() != 0 ||
+         block_->shared.outcomes[static_cast<std::size_t>(Outcome::discarded)].get() != 0;
+}
+
+Group& PoolWriter::add_group(const Label& label) {
+  // An inherited pool's lock may belong to a thread that stayed behind.
+  const std::unique_lock lock = is_inherited() ? std::unique_lock(mutex_, std::try_to_lock) : std::unique_lock(mutex_);
+  std::atomic<Group*>& bucket = buckets_[label.id % buckets_.size()];
+  for (Group* group = bucket; group != nullptr; group = group->next_) {
+    if (&group->label_ == &label) return *group;
+  }
+  bucket = &groups_.emplace_front(recorder_, id_, label, bucket);
+  return groups_.front();
+}
+
+void PoolWriter::retire(Group& group, TaskId task, Outcome outcome) {
+  block_->in_hand.set(1);
+  block_->left.bump();
+  block_->shared.outcomes[static_cast<std::size_t>(outcome)].add();
+  block_->in_hand.set(0);
+  if (outcome == Outcome::discarded) group.block_->discarded.add();
+  const EventKind kind = outcome == Outcome::returned ? EventKind::handed_back : EventKind::finished;
+  ThreadWriter::current().event(kind, now(), {id_, task, group.label_.id}, outcome);
+}
+
+void PoolWriter::reject(Group& group, TaskId task, Rejection reason) {
+  if (is_inherited()) return;  // this record does not know the pool
+  block_->rejected[static_cast<std::size_t>(reason)].add();
+  const PoolId feeder = ThreadWriter::current().pool_of_running_task();
+  if (reason == Rejection::shut_down && feeder != 0 && feeder != id_) {
+    group.block_->late_from.set(feeder);
+    group.block_->late.add();
+  }
+  ThreadWriter::current().event(EventKind::rejected, now(), {id_, task, group.label_.id}, reason);
+}
+
+void PoolWriter::abandon(Group& group) {
+  group.block_->abandoned.add();
+  block_->abandoned.add();
+}
+
+void PoolWriter::set_state(PoolState state) {
+  const Ticks at = now();
+  if (block_->shutdown_at.get() == 0) block_->shutdown_at.set(at);
+  if (state == PoolState::stop) block_->stop_at.set(at);
+  if (state == PoolState::terminated) block_->terminated_at.set(at);
+  block_->state.set(static_cast<std::uint64_t>(state));
+
+  // The event carries the name, since history outlasts the pool's block.
+  const std::string name = block_->name.get();
+  const std::string_view start = cut(name, sizeof(EventValues));
+  EventValues values{};
+  std::memcpy(values.data(), start.data(), start.size());
+  ThreadWriter::current().rare_event(EventKind::state_changed, at, {.pool = id_}, state, values);
+}
+
+void PoolWriter::set_drain_deadline(std::optional<Time> deadline) {
+  block_->drain_deadline.set(static_cast<std::uint64_t>(deadline.value_or(Time(0)).count()));
+}
+
+void PoolWriter::set_sizes(const PoolSizes& sizes) {
+  block_->core_threads.set(sizes.core_threads);
+  block_->max_threads.set(sizes.max_threads);
+  block_->queue_capacity.set(sizes.queue_capacity);
+}
+
+void PoolWriter::reconfigured(const PoolSizes& sizes, bool accepted) {
+  ThreadWriter::current().rare_event(accepted ? EventKind::reconfigured : EventKind::reconfigure_refused, now(),
+                                     {.pool = id_}, 0,
+                                     {sizes.core_threads, sizes.max_threads, sizes.queue_capacity,
+                                      static_cast<std::uint64_t>(sizes.keep_alive.count())});
+}
+
+std::optional<Span> PoolWriter::mean_run_time() {
+  std::uint64_t total = 0;
+  std::uint64_t runs = 0;
+  const auto add = [&](const Tally& tally) {
+    total += tally.run_time.total.get();
+    for (const Word& bucket : tally.run_time.buckets) runs += bucket.get();
+  };
+  add(block_->shared);
+  const std::lock_guard lock(mutex_);
+  for (const Lease<TallyBlock>& block : tallies_) add(block->tally);
+  if (runs == 0) return std::nullopt;
+  return recorder_.span_of(total / runs);
+}
+
+Tally* PoolWriter::borrow_tally() {
+  const std::lock_guard lock(mutex_);
+  if (!free_tallies_.empty()) {
+    Tally* tally = free_tallies_.back();
+    free_tallies_.pop_back();
+    return tally;
+  }
+  Lease<TallyBlock> block = recorder_.lease<TallyBlock>();
+  if (!block.is_listed()) return nullptr;
+  block->pool.set(id_);
+  tallies_.push_back(std::move(block));
+  free_tallies_.reserve(tallies_.capacity());
+  return &tallies_.back()->tally;
+}
+
+void PoolWriter::return_tally(Tally& tally) {
+  if (is_inherited()) return;
+  const std::lock_guard lock(mutex_);
+  free_tallies_.push_back(&tally);
+}
+
+}  // namespace poolstat::record

@@ -1,0 +1,122 @@
+// A pool's part of the record: its state, its ledger, and its tasks counted by name and call site.
+//
+// The busy counts have one writer at a time, so that none needs an atomic addition. The pool provides for that with
+// two locks: calls marked "producer" exclude one another, and so do those marked "consumer". Any thread may make the
+// other calls.
+#pragma once
+
+#include <forward_list>
+#include <string_view>
+
+#include "record/label.hpp"
+#include "record/thread_writer.hpp"
+
+namespace poolstat::record {
+
+// A pool's tasks of one label.
+class Group {
+ public:
+  Group(Recorder& recorder, std::uint32_t pool, const Label& label, Group* next);
+
+  [[nodiscard]] const Label& label() const { return label_; }
+
+  // Producer: a task is ready to run, and waits its turn.
+  void enter(Ticks at) {
+    GroupBlock& block = *block_;
+    if (at > block.mark_opened_at.get() + mark_interval) close_mark(at);
+    block.last_entered_at.set(std::max(at, block.last_entered_at.get()));
+    block.entered.bump();
+  }
+  void leave() { block_->left.bump(); }  // consumer
+
+  void set_queue_limit(Span limit);                      // producer; the longest counts
+  void set_delayed(std::uint64_t count, Time next_due);  // producer
+  [[nodiscard]] std::uint64_t delayed() const { return block_->delayed.get(); }
+
+ private:
+  friend class PoolWriter;
+  static constexpr Ticks mark_interval = Ticks{1} << 21U;  // about a millisecond
+  void close_mark(Ticks at);
+
+  const Label& label_;
+  Group* next_;  // in its bucket
+  Lease<GroupBlock> block_;
+  Recorder& recorder_;
+};
+
+struct PoolSizes {
+  std::uint64_t core_threads = 0, max_threads = 0;
+  std::uint64_t queue_capacity = no_limit;
+  Span keep_alive{};
+};
+
+class PoolWriter {
+ public:
+  // When the last owner lets go the blocks are reused, unless the pool lost work.
+  [[nodiscard]] static std::shared_ptr<PoolWriter> make(std::string_view name, bool is_probe);
+  PoolWriter(const PoolWriter&) = delete;
+  PoolWriter& operator=(const PoolWriter&) = delete;
+  ~PoolWriter();
+
+  [[nodiscard]] std::uint32_t id() const { return id_; }
+  [[nodiscard]] bool is_inherited() const { return generation_ != fork_generation; }
+
+  // Takes no lock for a label that the pool has seen.
+  [[nodiscard]] Group& group(const Label& label) {
+    for (Group* group = buckets_[label.id % buckets_.size()]; group != nullptr; group = group->next_) {
+      if (&group->label_ == &label) return *group;
+    }
+    return add_group(label);
+  }
+
+  // Producer: the task goes into the queue between the two, and no consumer sees it before the second.
+  void begin_admission() {
+    PoolBlock& block = *block_;
+    block.admitting.set(1);
+    block.submitted.bump();
+  }
+  void end_admission() {
+    PoolBlock& block = *block_;
+    block.entered.bump();
+    block.admitting.set(0);
+  }
+  void set_delayed(std::uint64_t count) { block_->delayed.set(count); }  // producer
+
+  // Consumer: a task leaves the queue without running. One that will run leaves through a Seat.
+  void retire(Group& group, TaskId task, Outcome outcome);
+
+  void reject(Group& group, TaskId task, Rejection reason);  // on the thread that submitted it
+  void abandon(Group& group);
+
+  void set_state(PoolState state);
+  void set_drain_deadline(std::optional<Time> deadline);
+  void set_threads(std::uint64_t count) { block_->threads.set(count); }
+  void set_sizes(const PoolSizes& sizes);
+  void reconfigured(const PoolSizes& sizes, bool accepted);
+  void thread_start_failed() { block_->thread_start_failures.add(); }
+  [[nodiscard]] std::uint64_t thread_start_failures() const { return block_->thread_start_failures.get(); }
+
+  [[nodiscard]] Ledger ledger() const { return recorder_.ledger_of(*block_); }
+  [[nodiscard]] std::optional<Span> mean_run_time();
+
+ private:
+  friend class Seat;
+  PoolWriter(std::string_view name, bool is_probe);
+  Group& add_group(const Label& label);
+  [[nodiscard]] bool lost_work() const;
+  [[nodiscard]] Tally* borrow_tally();  // null if no reader could see it
+  void return_tally(Tally& tally);
+
+  Recorder& recorder_;
+  Lease<PoolBlock> block_;
+  const std::uint32_t id_;
+  const unsigned generation_ = fork_generation;
+  std::array<std::atomic<Group*>, 64> buckets_{};
+
+  std::mutex mutex_;  // guards the rest
+  std::forward_list<Group> groups_;
+  std::vector<Lease<TallyBlock>> tallies_;
+  std::vector<Tally*> free_tallies_;
+};
+
+}  // namespace poolstat::record

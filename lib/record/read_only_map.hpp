@@ -1,0 +1,34 @@
+// A file mapped for reading, which its owner may grow or cut short at any time.
+//
+// Touching a mapped page past the end of a file raises SIGBUS. For a file that is not sealed against shrinking, a
+// handler puts zeroes in place of such a page. Every other SIGBUS goes to the handler that was there before.
+#pragma once
+
+#include <cstddef>
+
+namespace poolstat::record {
+
+class ReadOnlyMap {
+ public:
+  // Maps `capacity` bytes whatever the file's size, so that addresses stay as it grows. Throws BadRecord.
+  ReadOnlyMap(int descriptor, std::size_t capacity);
+  ReadOnlyMap(const ReadOnlyMap&) = delete;
+  ReadOnlyMap& operator=(const ReadOnlyMap&) = delete;
+  ~ReadOnlyMap();
+
+  [[nodiscard]] const std::byte* data() const { return data_; }
+  [[nodiscard]] std::size_t file_bytes() const;  // now, and at most the capacity
+  [[nodiscard]] bool was_cut_short() const;
+
+  struct Guard;
+
+ private:
+  void release();
+
+  int descriptor_ = -1;
+  std::size_t capacity_;
+  std::byte* data_ = nullptr;
+  Guard* guard_ = nullptr;
+};
+
+}  // namespace poolstat::record

@@ -1,0 +1,23 @@
+// The parts of Contents and the history, each read from a view.
+#pragma once
+
+#include <array>
+#include <vector>
+
+#include "record/reader.hpp"
+#include "record/view.hpp"
+
+namespace poolstat::record {
+
+[[nodiscard]] std::vector<Pool> read_pools(View& view);
+
+// Also unbalances the ledger of each pool that a dead thread took a task from.
+[[nodiscard]] std::vector<Thread> read_threads(View& view, const Liveness& liveness, std::vector<Pool>& pools);
+
+[[nodiscard]] std::vector<HoldCounter> read_hold_counters(View& view);
+
+// How far each ring of each thread's block has been read.
+using RingPositions = std::vector<std::array<std::uint64_t, 3>>;
+[[nodiscard]] std::vector<Event> read_new_events(View& view, RingPositions& positions);
+
+}  // namespace poolstat::record

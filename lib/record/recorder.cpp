@@ -1,0 +1,178 @@
+#include "record/recorder.hpp"
+
+#include <pthread.h>
+
+#include "record/label.hpp"
+#include "record/thread_writer.hpp"
+
+namespace poolstat::record {
+namespace {
+
+constexpr std::size_t max_remains = 64;
+constexpr Ticks longest_calibration_gap = Ticks{1} << 32U;  // a second or two
+
+constinit std::mutex recorder_mutex;
+constinit std::atomic<Recorder*> current_recorder = nullptr;
+constinit Recorder* parent_recorder = nullptr;
+
+template <class Block>
+std::span<Word> fields_of(Block& block) {
+  // Of a thread's block, what follows `locks` is history.
+  std::size_t end = sizeof(Block);
+  if constexpr (Block::kind == BlockKind::thread) end = offsetof(ThreadBlock, notified);
+  return std::span(reinterpret_cast<Word*>(&block), end / sizeof(Word)).subspan(sizeof(BlockHeader) / sizeof(Word));
+}
+
+}  // namespace
+
+constinit unsigned fork_generation = 0;
+
+struct ProcessEvents {
+  static void before_fork() { recorder_mutex.lock(); }
+  static void in_parent() { recorder_mutex.unlock(); }
+  static void in_child() {
+    ++fork_generation;
+    ThreadWriter::forget_inherited();
+    if (Recorder* recorder = current_recorder.exchange(nullptr)) {
+      recorder->region_.disown();
+      parent_recorder = recorder;
+    }
+    recorder_mutex.unlock();
+  }
+  static void at_unload() {
+    if (Recorder* recorder = current_recorder) recorder->remove_file_unless_work_is_lost();
+  }
+};
+
+// The priority puts it after the destructors of static objects, pools among them.
+[[gnu::destructor(101)]] static void finish_record() { ProcessEvents::at_unload(); }
+
+Recorder& Recorder::instance() {
+  if (Recorder* recorder = current_recorder) return *recorder;
+  static pthread_once_t once = PTHREAD_ONCE_INIT;
+  pthread_once(&once,
+               [] { pthread_atfork(ProcessEvents::before_fork, ProcessEvents::in_parent, ProcessEvents::in_child); });
+  const std::lock_guard lock(recorder_mutex);
+  if (current_recorder == nullptr) {
+    auto* recorder = new Recorder(parent_recorder);
+    write_all_labels(*recorder);
+    current_recorder = recorder;
+  }
+  return *current_recorder;
+}
+
+std::mutex& Recorder::mutex() { return recorder_mutex; }
+
+template <class Block>
+Lease<Block> Recorder::lease() {
+  const std::lock_guard lock(recorder_mutex);
+  Stock<Block>& blocks = stock<Block>();
+  Block* block = nullptr;
+  if (!blocks.free.empty()) {
+    block = blocks.free.back();
+    blocks.free.pop_back();
+    for (Word& field : fields_of(*block)) field.set(0);
+  } else if (block = region_.append<Block>(); block != nullptr) {
+    blocks.all.push_back(block);
+    blocks.free.reserve(blocks.all.capacity());  // so that giving back cannot fail
+  } else {
+    note(Gap::space);
+  }
+  return {*this, block};
+}
+
+template <class Block>
+void Recorder::give_back(Block& block) noexcept {
+  fields_of(block).front().set(0);
+  const std::lock_guard lock(recorder_mutex);
+  stock<Block>().free.push_back(&block);
+}
+
+template Lease<ThreadBlock> Recorder::lease();
+template Lease<PoolBlock> Recorder::lease();
+template Lease<TallyBlock> Recorder::lease();
+template Lease<GroupBlock> Recorder::lease();
+template Lease<HoldCounterBlock> Recorder::lease();
+template Lease<HoldBlock> Recorder::lease();
+template void Recorder::give_back(ThreadBlock&) noexcept;
+template void Recorder::give_back(PoolBlock&) noexcept;
+template void Recorder::give_back(TallyBlock&) noexcept;
+template void Recorder::give_back(GroupBlock&) noexcept;
+template void Recorder::give_back(HoldCounterBlock&) noexcept;
+template void Recorder::give_back(HoldBlock&) noexcept;
+
+LabelBlock* Recorder::append_label() {
+  auto* block = region_.append<LabelBlock>();
+  if (block == nullptr) note(Gap::space);
+  return block;
+}
+
+void Recorder::keep(std::shared_ptr<const void> blocks) {
+  std::shared_ptr<const void> oldest;  // gives its blocks back after the lock is released
+  const std::lock_guard lock(recorder_mutex);
+  kept_.push_back(std::move(blocks));
+  if (kept_.size() > max_remains) {
+    oldest = std::move(kept_.front());
+    kept_.pop_front();
+    note(Gap::remains);
+  }
+}
+
+void Recorder::note(Gap gap) {
+  Word& noted = region_.header().gaps[static_cast<std::size_t>(gap)];
+  if (noted.get() == 0) noted.set(1);
+}
+
+std::uint32_t Recorder::next_owner_id() {
+  const std::uint32_t id = next_owner_id_++;
+  return id != 0 ? id : next_owner_id_++;
+}
+
+void Recorder::calibrate(Ticks moment) {
+  if (moment < next_calibration_) return;
+  Header& header = region_.header();
+  const ClockReading origin{header.origin_ticks.get(), Time(header.origin_time.get())};
+  const ClockReading reading = read_both_clocks(clock_source());
+  next_calibration_ = reading.ticks + std::min(reading.ticks - origin.ticks, longest_calibration_gap);
+  header.nanoseconds_per_tick.set(std::bit_cast<std::uint64_t>(nanoseconds_per_tick(origin, reading)));
+}
+
+Span Recorder::span_of(Ticks ticks) {
+  calibrate(now());
+  const auto rate = std::bit_cast<double>(region_.header().nanoseconds_per_tick.get());
+  return Span(static_cast<Span::rep>(static_cast<double>(ticks) * rate));
+}
+
+class Recorder::OwnCensus final : public Census {
+ public:
+  explicit OwnCensus(Recorder& recorder) : recorder_(recorder) {}
+  void refresh() override {
+    const std::lock_guard lock(recorder_mutex);
+    threads = recorder_.stock<ThreadBlock>().all;
+    tallies = recorder_.stock<TallyBlock>().all;
+  }
+
+ private:
+  Recorder& recorder_;
+};
+
+Ledger Recorder::ledger_of(const PoolBlock& pool) {
+  OwnCensus census(*this);
+  Audit audit({&pool});
+  for (int round = 0; round < 16 && !audit.adds_up(); ++round) audit.check(census);
+  return audit.ledger_of(pool.id.get()).value_or(Ledger{});
+}
+
+void Recorder::remove_file_unless_work_is_lost() {
+  std::unique_lock lock(recorder_mutex);
+  if (!region_.is_file()) return;
+  Audit audit(stock<PoolBlock>().all);
+  lock.unlock();
+  OwnCensus census(*this);
+  audit.check(census);
+  if (audit.finds_unfinished_work()) return;
+  lock.lock();
+  region_.remove_file();
+}
+
+}  // namespace poolstat::record

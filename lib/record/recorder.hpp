@@ -1,0 +1,108 @@
+// This process's record: hands out its blocks and takes them back. Any thread may call it.
+//
+// Nothing fails for want of a record. When it is full or could not be made, a block is private memory that works the
+// same way and that no reader sees.
+#pragma once
+
+#include <atomic>
+#include <deque>
+#include <memory>
+#include <mutex>
+#include <tuple>
+#include <utility>
+#include <vector>
+
+#include "record/audit.hpp"
+#include "record/clock.hpp"
+#include "record/region.hpp"
+
+namespace poolstat::record {
+
+// How many forks lie between the first process and this one. Only the child's one thread writes it, inside fork.
+extern unsigned fork_generation;
+
+class Recorder;
+
+// A block, for as long as its user needs it. Giving it back sets its owner field to 0.
+template <class Block>
+class Lease {
+ public:
+  Lease(Recorder& recorder, Block* listed)
+      : recorder_(&recorder),
+        private_(listed != nullptr ? nullptr : std::make_unique<Block>()),
+        block_(listed != nullptr ? listed : private_.get()) {}
+  Lease(Lease&& other) noexcept
+      : recorder_(other.recorder_), private_(std::move(other.private_)), block_(std::exchange(other.block_, nullptr)) {}
+  ~Lease();
+
+  Block* operator->() const { return block_; }
+  Block& operator*() const { return *block_; }
+  [[nodiscard]] bool is_listed() const { return !private_; }  // whether readers see it
+
+ private:
+  Recorder* recorder_;
+  std::unique_ptr<Block> private_;
+  Block* block_;
+};
+
+class Recorder {
+ public:
+  // Made at first use, and again in a forked child. Never destroyed.
+  static Recorder& instance();
+  // Guards the region, the lists of blocks and the making of labels. Held across fork.
+  static std::mutex& mutex();
+
+  // Zeroed, except that a thread's block keeps its rings.
+  template <class Block>
+  [[nodiscard]] Lease<Block> lease();
+  template <class Block>
+  void give_back(Block& block) noexcept;
+  [[nodiscard]] LabelBlock* append_label();  // the caller holds the lock
+
+  // Keeps the blocks of a pool that lost work, or of a thread that left a lock behind, until too many others follow.
+  void keep(std::shared_ptr<const void> blocks);
+
+  void note(Gap gap);
+  [[nodiscard]] std::uint32_t next_owner_id();  // of a pool or a hold counter
+  [[nodiscard]] TaskId reserve_task_ids(std::uint64_t count) { return next_task_id_.fetch_add(count); }
+  [[nodiscard]] int descriptor() const { return region_.descriptor(); }  // -1 if there is no record
+
+  // Refines the rate by which a dead process's ticks will be read. Cheap unless that is due.
+  void calibrate(Ticks moment);
+  [[nodiscard]] Span span_of(Ticks ticks);
+
+  [[nodiscard]] Ledger ledger_of(const PoolBlock& pool);
+
+ private:
+  template <class Block>
+  struct Stock {
+    std::vector<const Block*> all;
+    std::vector<Block*> free;
+  };
+  class OwnCensus;
+  friend struct ProcessEvents;
+
+  explicit Recorder(const Recorder* inherited) : inherited_(inherited) {}
+  template <class Block>
+  Stock<Block>& stock() {
+    return std::get<Stock<Block>>(stocks_);
+  }
+  void remove_file_unless_work_is_lost();
+
+  Region region_;
+  std::tuple<Stock<ThreadBlock>, Stock<PoolBlock>, Stock<TallyBlock>, Stock<GroupBlock>, Stock<HoldCounterBlock>,
+             Stock<HoldBlock>>
+      stocks_;
+  std::deque<std::shared_ptr<const void>> kept_;
+  std::atomic<std::uint32_t> next_owner_id_ = 1;
+  std::atomic<TaskId> next_task_id_ = 1;
+  std::atomic<Ticks> next_calibration_ = 0;
+  [[maybe_unused]] const Recorder* inherited_;  // keeps the parent's reachable, for leak checkers
+};
+
+template <class Block>
+Lease<Block>::~Lease() {
+  if (block_ != nullptr && is_listed()) recorder_->give_back(*block_);
+}
+
+}  // namespace poolstat::record

@@ -1,0 +1,44 @@
+#include "record/seat.hpp"
+
+namespace poolstat::record {
+
+Seat::Seat(PoolWriter* pool, Holder holder)
+    : thread_(ThreadWriter::current()),
+      pool_(pool),
+      pool_id_(pool != nullptr ? pool->id() : 0),
+      holder_(holder),
+      tally_(pool != nullptr && holder == Holder::worker ? pool->borrow_tally() : nullptr),
+      owns_tally_(tally_ != nullptr),
+      frame_(thread_.push_frame()),
+      is_listed_(frame_ != nullptr) {
+  if (pool != nullptr && !owns_tally_) tally_ = &pool->block_->shared;
+  if (!is_listed_) {
+    unlisted_frame_ = {};
+    frame_ = &unlisted_frame_;
+  }
+  // The count goes on from the frame's last user, so that a reader never sees one status for two tasks.
+  status_ = pack(pool_id_, low_half(frame_->status.get()) & ~3U);
+  if (holder_ == Holder::worker) thread_.set_worker_of(pool_id_);
+}
+
+Seat::~Seat() {
+  if (holder_ == Holder::worker) thread_.set_worker_of(0);
+  if (owns_tally_) pool_->return_tally(*tally_);
+  thread_.pop_frame();
+}
+
+void Seat::show_stop_request(TaskId task, Ticks at) {
+  frame_->stop_seen_at.set(0);
+  frame_->stop_requested_at.set(at);
+  frame_->stopped_task.set(task);
+}
+
+std::uint32_t Seat::show(const Particulars& particulars) {
+  const std::optional<Span>& limit = particulars.run_limit;
+  frame_->run_limit.set(limit ? static_cast<std::uint64_t>(std::max(*limit, Span(0)).count()) : no_limit);
+  frame_->name.set(particulars.name);
+  frame_->detail.set(particulars.detail);
+  return Frame::has_particulars | (particulars.is_protected ? Frame::is_protected : 0);
+}
+
+}  // namespace poolstat::record

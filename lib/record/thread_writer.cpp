@@ -1,0 +1,126 @@
+#include "record/thread_writer.hpp"
+
+#include <pthread.h>
+#include <unistd.h>
+
+namespace poolstat::record {
+namespace {
+
+// A key's destructor runs after those of thread_local objects, which may still post tasks and take locks.
+constinit pthread_key_t exit_key{};
+constinit std::atomic<bool> has_exit_key = false;
+
+// Once a plug-in that holds this library is unloaded, the key's destructor is no longer there to be called.
+[[gnu::destructor(101)]] void delete_exit_key() {
+  if (has_exit_key.exchange(false)) pthread_key_delete(exit_key);
+}
+
+}  // namespace
+
+ThreadWriter::ThreadWriter() : recorder_(Recorder::instance()), block_(recorder_.lease<ThreadBlock>()), tid_(gettid()) {
+  block_->tid.set(static_cast<std::uint64_t>(tid_));
+}
+
+ThreadWriter& ThreadWriter::make_current() {
+  static pthread_once_t once = PTHREAD_ONCE_INIT;
+  pthread_once(&once, [] { has_exit_key = pthread_key_create(&exit_key, at_thread_exit) == 0; });
+  current_ = new ThreadWriter;
+  if (has_exit_key) pthread_setspecific(exit_key, current_);
+  return *current_;
+}
+
+void ThreadWriter::at_thread_exit(void* writer) {
+  std::unique_ptr<ThreadWriter> self(static_cast<ThreadWriter*>(writer));
+  current_ = nullptr;
+  const auto is_held = [](const LockSlot& slot) { return slot.object.get() != 0; };
+  if (std::ranges::any_of(self->block_->locks, is_held)) {
+    Recorder& recorder = self->recorder_;
+    recorder.keep(std::move(self));  // its block is the only evidence of who left the lock behind
+  }
+}
+
+void ThreadWriter::forget_inherited() {
+  current_ = nullptr;
+  if (has_exit_key) pthread_setspecific(exit_key, nullptr);
+}
+
+void ThreadWriter::reserve_task_ids() {
+  constexpr std::uint64_t batch = 1000;
+  next_task_id_ = recorder_.reserve_task_ids(batch);
+  task_ids_end_ = next_task_id_ + batch;
+}
+
+void ThreadWriter::lock_contended(LabelId name, LabelId site, Ticks since) {
+  const Ticks at = now();
+  append_wide(block_->contention, EventKind::lock_contended, at, {.label = name}, 0, {at - std::min(since, at), site});
+}
+
+bool ThreadWriter::close_lock_gaps() {
+  locks_end_ = 0;
+  for (LockSlot& from : block_->locks) {
+    const std::uint64_t object = from.object.get();
+    if (object == 0) continue;
+    LockSlot& to = block_->locks[locks_end_++];
+    if (&to == &from) continue;
+    to.labels.set(from.labels.get());
+    to.shared.set(from.shared.get());
+    to.since.set(from.since.get());
+    to.object.set(object);
+    from.object.set(0);
+  }
+  if (locks_end_ == max_held_locks) recorder_.note(Gap::locks);
+  return locks_end_ < max_held_locks;
+}
+
+void ThreadWriter::release_out_of_order(const void* object) {
+  auto& locks = block_->locks;
+  for (std::size_t i = locks_end_; i-- > 0;) {
+    if (locks[i].object.get() != reinterpret_cast<std::uintptr_t>(object)) continue;
+    locks[i].object.set(0);
+    break;
+  }
+  while (locks_end_ != 0 && locks[locks_end_ - 1].object.get() == 0) --locks_end_;
+}
+
+void ThreadWriter::notified(const void* object, Ticks at) {
+  const auto address = reinterpret_cast<std::uintptr_t>(object);
+  NotifySlot& slot = block_->notified[address * 0x9e37'79b9'7f4a'7c15U >> 61U];
+  slot.object.set(0);
+  slot.tid.set(static_cast<std::uint64_t>(tid_));
+  slot.at.set(at);
+  slot.object.set(address);
+}
+
+void ThreadWriter::set_wait(const WaitNote& note) {
+  WaitSlot& slot = block_->wait;
+  slot.version.bump();
+  slot.kind.set(static_cast<std::uint64_t>(note.kind));
+  if (note.kind != WaitKind::none) {
+    slot.pool.set(note.subject.pool);
+    slot.task.set(note.subject.task);
+    slot.label.set(note.subject.label);
+    slot.object.set(reinterpret_cast<std::uintptr_t>(note.object));
+    slot.since.set(now());
+    slot.deadline.set(static_cast<std::uint64_t>(note.deadline.value_or(Time(0)).count()));
+    slot.notifier_tid.set(static_cast<std::uint64_t>(note.notifier_tid));
+    slot.notified_at.set(note.notified_at);
+  }
+  slot.version.bump();
+}
+
+PoolId ThreadWriter::pool_of_running_task() const {
+  PoolId pool = 0;
+  for (const Frame& frame : block_->frames) {
+    const std::uint64_t status = frame.status.get();
+    if (phase_of(status) == Phase::running && high_half(status) != 0) pool = high_half(status);
+  }
+  return pool;
+}
+
+Frame* ThreadWriter::push_frame() {
+  const std::size_t index = depth_++;
+  if (index >= max_nested_tasks) recorder_.note(Gap::nested_tasks);
+  return index < max_nested_tasks && block_.is_listed() ? &block_->frames[index] : nullptr;
+}
+
+}  // namespace poolstat::record

@@ -1,0 +1,144 @@
+#include "record/view.hpp"
+
+#include <cmath>
+
+#include "record/reader.hpp"
+
+namespace poolstat::record {
+namespace {
+
+constexpr std::int64_t longest = std::int64_t{1} << 61U;  // 73 years
+
+Span clamped(double nanoseconds) {
+  constexpr auto limit = static_cast<double>(longest);
+  return Span(std::llround(std::clamp(nanoseconds, -limit, limit)));
+}
+
+}  // namespace
+
+Span stored_span(std::uint64_t nanoseconds) { return Span(std::min<std::uint64_t>(nanoseconds, longest)); }
+
+std::optional<Time> stored_time(std::uint64_t nanoseconds) {
+  if (nanoseconds == 0) return std::nullopt;
+  return stored_span(nanoseconds);
+}
+
+View::View(int descriptor) : map_(descriptor, max_record_bytes) {
+  check_header();
+  next_block_ = header().header_bytes.get();
+  if (next_block_ < sizeof(Header) || next_block_ % cache_line != 0 || next_block_ > map_.file_bytes()) {
+    throw BadRecord("the flight record's header is damaged");
+  }
+  calibrate();
+  find_blocks();
+}
+
+void View::check_header() const {
+  const std::size_t bytes = map_.file_bytes();
+  if (bytes < sizeof(Word) || header().magic.get() != magic) throw BadRecord("not a flight record");
+  if (bytes < sizeof(Header)) throw BadRecord("the flight record is cut off inside its header");
+  if (const std::uint64_t version = header().version.get(); version > format_version) {
+    throw BadRecord("the flight record has format " + std::to_string(version) + ", newer than this poolstat's " +
+                    std::to_string(format_version));
+  }
+}
+
+void View::calibrate() {
+  const bool uses_counter = header().clock_source.get() == static_cast<std::uint64_t>(ClockSource::counter);
+  same_boot_ = header().boot_id.get() == boot_id();
+  if (!uses_counter) return;
+
+  source_ = ClockSource::counter;
+  anchor_ = {header().origin_ticks.get(), stored_span(header().origin_time.get())};
+  rate_ = std::bit_cast<double>(header().nanoseconds_per_tick.get());
+  if (!(rate_ > 1e-3 && rate_ < 1e3)) throw BadRecord("the flight record's clock is damaged");
+  if (!same_boot_) return;
+
+  // An owner that has hung since its start measured the rate over a short time only. This side's clocks give a longer
+  // one, unless they disagree with the owner's, as they do in another time namespace.
+  const ClockReading reading = read_both_clocks(source_);
+  const double measured = nanoseconds_per_tick(anchor_, reading);
+  if (std::abs(measured / rate_ - 1) < 0.01) {
+    rate_ = measured;
+    anchor_ = reading;
+  }
+}
+
+template <class Block>
+void View::list(std::vector<const Block*>& blocks, std::size_t bytes) {
+  if (bytes < sizeof(Block)) {
+    damaged_ = true;
+    return;
+  }
+  blocks.push_back(reinterpret_cast<const Block*>(map_.data() + next_block_));
+}
+
+void View::refresh() { find_blocks(); }
+
+void View::find_blocks() {
+  const std::uint64_t used = header().used_bytes.get();
+  if (used == next_block_ || damaged_) return;
+  const std::size_t end = std::min<std::uint64_t>(used, map_.file_bytes());
+  while (!damaged_ && next_block_ + sizeof(BlockHeader) <= end) {
+    const auto& block = *reinterpret_cast<const BlockHeader*>(map_.data() + next_block_);
+    const std::uint64_t bytes = block.bytes.get();
+    if (bytes == 0 || bytes % cache_line != 0 || bytes > end - next_block_) break;
+    switch (stored_enum(block.kind.get(), BlockKind::hold).value_or(BlockKind::padding)) {
+      case BlockKind::label: list(unread_labels_, bytes); break;
+      case BlockKind::thread: list(threads, bytes); break;
+      case BlockKind::pool: list(pools, bytes); break;
+      case BlockKind::tally: list(tallies, bytes); break;
+      case BlockKind::group: list(groups, bytes); break;
+      case BlockKind::hold_counter: list(hold_counters, bytes); break;
+      case BlockKind::hold: list(holds, bytes); break;
+      case BlockKind::padding: break;
+    }
+    next_block_ += bytes;
+  }
+  if (next_block_ != used) damaged_ = true;
+}
+
+const View::Naming& View::label(std::uint64_t id) {
+  static const Naming none;
+  if (id == 0) return none;
+  if (!labels_.contains(id)) {
+    // Each new label is looked at once, but for the last, which its writer may still be filling.
+    const LabelBlock* unfinished = nullptr;
+    for (const LabelBlock* block : unread_labels_) {
+      const std::uint64_t found = block->id.get();
+      unfinished = found == 0 ? block : nullptr;
+      if (found != 0)
+        labels_.try_emplace(found, Naming{block->name.get(), {block->file.get(), low_half(block->line.get())}});
+    }
+    unread_labels_.assign(unfinished != nullptr ? 1 : 0, unfinished);
+  }
+  const auto found = labels_.find(id);
+  return found != labels_.end() ? found->second : none;
+}
+
+Time View::time_of(Ticks ticks) const {
+  if (source_ != ClockSource::counter) return stored_span(ticks);
+  return anchor_.time + clamped(static_cast<double>(static_cast<std::int64_t>(ticks - anchor_.ticks)) * rate_);
+}
+
+std::optional<Time> View::time_if_set(Ticks ticks) const {
+  if (ticks == 0) return std::nullopt;
+  return time_of(ticks);
+}
+
+Span View::span_of(Ticks ticks) const { return clamped(static_cast<double>(ticks) * rate_); }
+
+Time View::present() const {
+  if (same_boot_) return time_of(read_clock(source_));
+  Ticks last = header().origin_ticks.get();
+  const auto newest = [](const auto& ring) -> auto& {
+    return ring.entries[(ring.written.get() - 1) % ring.entries.size()];
+  };
+  for (const ThreadBlock* thread : threads) {
+    last = std::max({last, newest(thread->traffic).at.get(), newest(thread->rare).event.at.get()});
+    last = std::max(last, thread->wait.since.get());
+  }
+  return time_of(last);
+}
+
+}  // namespace poolstat::record
