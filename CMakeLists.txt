@@ -20,6 +20,7 @@ find_package(Threads REQUIRED)
 
 # Inside the watched process.
 add_subdirectory(lib/record)
+add_subdirectory(lib/executor)
 
 # Outside it.
 if(POOLSTAT_BUILD_TOOL)

@@ -1,0 +1,25 @@
+set(sources
+  activation.cpp admission.cpp alarm_clock.cpp backlog.cpp batch.cpp callbacks.cpp errors.cpp executor.cpp extras.cpp
+  fifo_queue.cpp futex.cpp pool.cpp processors.cpp rejection_policy.cpp runner.cpp settings.cpp shutdown.cpp
+  spin_lock.cpp task.cpp task_state.cpp this_task.cpp thread.cpp timers.cpp workers.cpp)
+add_library(poolstat_executor STATIC ${sources})
+add_library(poolstat::executor ALIAS poolstat_executor)
+poolstat_configure(poolstat_executor)
+target_include_directories(poolstat_executor PUBLIC
+  $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
+target_link_libraries(poolstat_executor PUBLIC Threads::Threads PRIVATE poolstat_record)
+
+# One translation unit: the path of a task is inlined across the parts, and the standard headers are parsed once.
+set_target_properties(poolstat_executor PROPERTIES
+  EXPORT_NAME executor UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0 EXPORT_COMPILE_COMMANDS OFF)
+target_compile_options(poolstat_executor PRIVATE -fno-semantic-interposition)
+
+# Never built. It gives editors and clang-tidy a command for each file.
+if(CMAKE_EXPORT_COMPILE_COMMANDS)
+  add_library(poolstat_executor_files OBJECT EXCLUDE_FROM_ALL ${sources})
+  poolstat_configure(poolstat_executor_files)
+  target_link_libraries(poolstat_executor_files PRIVATE poolstat_executor poolstat_record)
+endif()
+
+install(TARGETS poolstat_executor EXPORT poolstat)
+install(DIRECTORY include/ TYPE INCLUDE)

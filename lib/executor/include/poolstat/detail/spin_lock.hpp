@@ -1,0 +1,25 @@
+#pragma once
+
+#include <atomic>
+
+namespace poolstat::detail {
+
+// For sections of a few nanoseconds. Unlocking is one plain store, which is what a mutex cannot offer; the price is
+// that nobody wakes a waiter. It spins, then yields, and in the end polls in its sleep, since the holder may have been
+// preempted.
+class SpinLock {
+ public:
+  // The acquire pairs with the release in unlock.
+  [[nodiscard]] bool try_lock() { return !held_.exchange(true, std::memory_order_acquire); }
+  void lock() {
+    if (!try_lock()) wait_and_lock();
+  }
+  void unlock() { held_.store(false, std::memory_order_release); }
+
+ private:
+  void wait_and_lock();
+
+  std::atomic<bool> held_ = false;
+};
+
+}  // namespace poolstat::detail

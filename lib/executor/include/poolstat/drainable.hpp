@@ -1,0 +1,37 @@
+// Closing something within a time limit, and what is left over.
+#pragma once
+
+#include <chrono>
+#include <functional>
+#include <poolstat/task.hpp>
+#include <vector>
+
+namespace poolstat {
+
+struct [[nodiscard]] Unfinished {
+  std::vector<Task> queued;  // in the order in which they would have started
+  std::vector<TaskInfo> running;
+  void dismiss();  // gives up every queued task on purpose, so that none counts as abandoned
+};
+
+struct CloseOptions {
+  Duration drain = std::chrono::seconds(30);
+  Duration cancel = std::chrono::seconds(5);
+  std::function<void()> on_overrun{};  // the drain ran out; nothing has been cancelled yet
+};
+
+struct [[nodiscard]] CloseResult {
+  bool terminated = false;
+  Unfinished unfinished;
+  std::vector<TaskInfo> interrupted, failed;  // ended during the close without succeeding
+  std::chrono::nanoseconds drain_time{}, cancel_time{};
+};
+
+// Whatever a shutdown can close: a pool, a hold counter.
+class Drainable {
+ public:
+  virtual ~Drainable() = default;
+  virtual CloseResult close(CloseOptions options = {}) = 0;
+};
+
+}  // namespace poolstat

@@ -1,0 +1,249 @@
+// A thread pool in which no task vanishes, whose shutdown has a bound, and which `poolstat PID` can look into.
+//
+//   poolstat::Executor orders({.name = "orders", .core_threads = 4});
+//   orders.post([] { send_mail(); });
+//   poolstat::Future<int> total = orders.submit("sum", [] { return 42; });
+//   poolstat::CloseResult result = orders.close({.drain = 20s, .cancel = 5s});
+//
+// Any thread may make any call, the pool's own tasks included. A submission happens before its task starts, and a
+// task's end happens before its future resolves and before the pool terminates. The destructor waits for running
+// tasks, without limit: declare the pool after what its tasks use.
+#pragma once
+
+#include <cstdint>
+#include <iterator>
+#include <memory>
+#include <poolstat/detail/batch.hpp>
+#include <poolstat/detail/cell.hpp>
+#include <poolstat/drainable.hpp>
+#include <poolstat/executor_options.hpp>
+#include <poolstat/future.hpp>
+#include <poolstat/stop_token.hpp>
+#include <vector>
+
+namespace poolstat {
+
+enum class PoolState { running, shutdown, stop, tidying, terminated };
+
+// submitted = completed + active + queued, each counted apart from the others. While tasks change hands the numbers
+// may be a little off that equation; `balanced` is false only if a task was really lost or counted twice.
+struct Ledger {
+  std::uint64_t submitted, completed, active, queued;
+  std::uint64_t succeeded, failed, interrupted, cancelled, discarded, returned;  // these make up `completed`
+  std::uint64_t rejected, abandoned, delayed;
+  bool balanced;
+};
+
+namespace detail {
+enum class Cadence { once, fixed_rate, fixed_delay };
+template <class Range>
+using ElementOf = decltype(*std::begin(std::declval<Range&>()));
+}  // namespace detail
+
+class Executor : public Drainable {
+ public:
+  // Starts no thread. Throws std::invalid_argument, naming the option.
+  explicit Executor(ExecutorOptions options = {});
+  Executor(const Executor&) = delete;
+  Executor& operator=(const Executor&) = delete;
+  ~Executor() override;
+
+  // A task takes nothing, a StopToken or a std::stop_token. Each call that takes one comes bare, with a name and with
+  // options. An empty callable throws std::invalid_argument.
+
+  template <detail::TaskFunction F>
+  void post(F&& function, Site site = Site::current()) {
+    post(std::string_view(), std::forward<F>(function), site);
+  }
+  template <detail::TaskFunction F>
+  void post(std::string_view name, F&& function, Site site = Site::current()) {
+    detail::Cell cell = detail::make_cell<void>(std::forward<F>(function));
+    admit(cell, name, site);
+  }
+  template <detail::TaskFunction F>
+  void post(const TaskOptions& options, F&& function, Site site = Site::current()) {
+    detail::Cell cell = detail::make_cell<void>(std::forward<F>(function));
+    admit(cell, options, site);
+  }
+  // The task keeps its name, site and options; a delayed or periodic one runs once, now. If this throws Rejected, the
+  // task is still the caller's.
+  void post(Task&& task);
+
+  // Leaves a refused callable intact and does not consult the rejection policy.
+  template <detail::TaskFunction F>
+  [[nodiscard]] bool try_post(F&& function, Site site = Site::current()) {
+    return try_post(TaskOptions{}, std::forward<F>(function), site);
+  }
+  template <detail::TaskFunction F>
+  [[nodiscard]] bool try_post(std::string_view name, F&& function, Site site = Site::current()) {
+    return try_post(TaskOptions{.name = name}, std::forward<F>(function), site);
+  }
+  template <detail::TaskFunction F>
+  [[nodiscard]] bool try_post(const TaskOptions& options, F&& function, Site site = Site::current()) {
+    detail::Cell cell = detail::make_cell<void>(std::forward<F>(function));
+    if (try_admit(cell, options, site)) return true;
+    if constexpr (std::is_same_v<F, std::decay_t<F>>) {
+      detail::move_back(cell, function);  // NOLINT(bugprone-use-after-move): it is written to
+    }
+    return false;
+  }
+  [[nodiscard]] bool try_post(Task&& task);
+
+  template <detail::TaskFunction F>
+  Future<detail::ResultOf<F>> submit(F&& function, Site site = Site::current()) {
+    return submit_as(std::string_view(), std::forward<F>(function), site);
+  }
+  template <detail::TaskFunction F>
+  Future<detail::ResultOf<F>> submit(std::string_view name, F&& function, Site site = Site::current()) {
+    return submit_as(name, std::forward<F>(function), site);
+  }
+  template <detail::TaskFunction F>
+  Future<detail::ResultOf<F>> submit(const TaskOptions& options, F&& function, Site site = Site::current()) {
+    return submit_as(options, std::forward<F>(function), site);
+  }
+
+  // Runs a range of callables and waits for them. The futures are in input order. Tasks that are unfinished at the
+  // limit are cancelled, and so are all if the call throws. Callables are moved out of an rvalue range.
+  template <class Range>
+  auto invoke_all(Range&& functions, Duration limit = Duration::forever(), Site site = Site::current()) {
+    return invoke_all(TaskOptions{}, std::forward<Range>(functions), limit, site);
+  }
+  template <class Range, class Result = detail::ResultOf<detail::ElementOf<Range>>>
+  auto invoke_all(std::string_view name, Range&& functions, Duration limit = Duration::forever(),
+                  Site site = Site::current()) {
+    return invoke_all(TaskOptions{.name = name}, std::forward<Range>(functions), limit, site);
+  }
+  template <class Range, class Result = detail::ResultOf<detail::ElementOf<Range>>>
+  std::vector<Future<Result>> invoke_all(const TaskOptions& options, Range&& functions,
+                                         Duration limit = Duration::forever(), Site site = Site::current()) {
+    detail::Batch batch(limit);
+    std::vector<Future<Result>> futures = submit_each<Result>(batch, options, std::forward<Range>(functions), site);
+    batch.wait_for_all();
+    return futures;
+  }
+
+  // The result of the first to succeed; the rest are cancelled. Throws the last failure if all fail, and TimedOut at
+  // the limit. It does not wait for those that it cancels.
+  template <class Range>
+  decltype(auto) invoke_any(Range&& functions, Duration limit = Duration::forever(), Site site = Site::current()) {
+    return invoke_any(TaskOptions{}, std::forward<Range>(functions), limit, site);
+  }
+  template <class Range, class Result = detail::ResultOf<detail::ElementOf<Range>>>
+  Result invoke_any(std::string_view name, Range&& functions, Duration limit = Duration::forever(),
+                    Site site = Site::current()) {
+    return invoke_any(TaskOptions{.name = name}, std::forward<Range>(functions), limit, site);
+  }
+  template <class Range, class Result = detail::ResultOf<detail::ElementOf<Range>>>
+  Result invoke_any(const TaskOptions& options, Range&& functions, Duration limit = Duration::forever(),
+                    Site site = Site::current()) {
+    detail::Batch batch(limit);
+    std::vector<Future<Result>> futures = submit_each<Result>(batch, options, std::forward<Range>(functions), site);
+    return futures[batch.wait_for_first_success()].get();
+  }
+
+  // Timers. A task that waits for its time takes no queue capacity. A period must be above zero, and the first run is
+  // one period from now.
+
+  template <detail::TaskFunction F>
+  Timer post_after(Duration delay, F&& function, Site site = Site::current()) {
+    return post_after(delay, TaskOptions{}, std::forward<F>(function), site);
+  }
+  template <detail::TaskFunction F>
+  Timer post_after(Duration delay, std::string_view name, F&& function, Site site = Site::current()) {
+    return post_after(delay, TaskOptions{.name = name}, std::forward<F>(function), site);
+  }
+  template <detail::TaskFunction F>
+  Timer post_after(Duration delay, const TaskOptions& options, F&& function, Site site = Site::current()) {
+    return schedule(detail::make_cell<void>(std::forward<F>(function)), detail::Cadence::once, delay, options, site);
+  }
+
+  template <detail::TaskFunction F>
+  Timer post_at_fixed_rate(Duration period, F&& function, Site site = Site::current()) {
+    return post_at_fixed_rate(period, TaskOptions{}, std::forward<F>(function), site);
+  }
+  template <detail::TaskFunction F>
+  Timer post_at_fixed_rate(Duration period, std::string_view name, F&& function, Site site = Site::current()) {
+    return post_at_fixed_rate(period, TaskOptions{.name = name}, std::forward<F>(function), site);
+  }
+  template <detail::TaskFunction F>
+  Timer post_at_fixed_rate(Duration period, const TaskOptions& options, F&& function, Site site = Site::current()) {
+    return schedule(detail::make_cell<void>(std::forward<F>(function)), detail::Cadence::fixed_rate, period, options,
+                    site);
+  }
+
+  template <detail::TaskFunction F>
+  Timer post_with_fixed_delay(Duration delay, F&& function, Site site = Site::current()) {
+    return post_with_fixed_delay(delay, TaskOptions{}, std::forward<F>(function), site);
+  }
+  template <detail::TaskFunction F>
+  Timer post_with_fixed_delay(Duration delay, std::string_view name, F&& function, Site site = Site::current()) {
+    return post_with_fixed_delay(delay, TaskOptions{.name = name}, std::forward<F>(function), site);
+  }
+  template <detail::TaskFunction F>
+  Timer post_with_fixed_delay(Duration delay, const TaskOptions& options, F&& function, Site site = Site::current()) {
+    return schedule(detail::make_cell<void>(std::forward<F>(function)), detail::Cadence::fixed_delay, delay, options,
+                    site);
+  }
+
+  void prestart();
+  [[nodiscard]] bool reconfigure(const PoolSettings& settings);  // false once shutdown has begun; bad values throw
+  void set_rejection_policy(RejectionPolicy policy);
+  // Gives each queued task of a priority pool the priority that `choose` returns for it, also during a drain.
+  void reprioritize(const std::function<int(const TaskInfo&, int priority)>& choose);
+
+  // Refuses new work and lets the queue drain. Waits for no task.
+  void shutdown();
+  // Also hands back what has not started, and asks what is running to stop.
+  Unfinished shutdown_now();
+  // From one of the pool's own tasks, waiting forever throws std::system_error.
+  [[nodiscard]] bool await_termination(Duration limit);
+  // shutdown, a wait of up to `drain`, shutdown_now, and a wait of up to `cancel`.
+  CloseResult close(CloseOptions options = {}) override;
+
+  // Allows a draining pool `count` more threads, and returns how many of them its backlog needed.
+  std::size_t add_drain_threads(std::size_t count);
+  // For the tasks that are running or ready to. Empty while there are some and none has finished yet.
+  [[nodiscard]] std::optional<std::chrono::nanoseconds> estimate_drain_time() const;
+
+  [[nodiscard]] const std::string& name() const;
+  [[nodiscard]] PoolState state() const;
+  [[nodiscard]] Ledger ledger() const;
+  [[nodiscard]] PoolSettings settings() const;  // every field is set
+  [[nodiscard]] std::size_t thread_count() const;
+  [[nodiscard]] std::uint64_t thread_start_failures() const;
+
+ private:
+  void admit(detail::Cell& cell, std::string_view name, Site site);
+  void admit(detail::Cell& cell, const TaskOptions& options, Site site);
+  bool try_admit(detail::Cell& cell, const TaskOptions& options, Site site);
+  Timer schedule(detail::Cell cell, detail::Cadence cadence, Duration time, const TaskOptions& options, Site site);
+
+  template <class Description, class F, class Result = detail::ResultOf<F>>
+  Future<Result> submit_as(const Description& description, F&& function, Site site) {
+    detail::Cell cell = detail::make_cell<Result>(std::forward<F>(function));
+    if constexpr (std::is_void_v<Result>) {
+      cell.state = detail::StateRef(new detail::TaskState(true));
+    } else {
+      cell.state = detail::StateRef(new detail::ResultState<Result>);
+    }
+    Future<Result> future(cell.state);
+    admit(cell, description, site);
+    return future;
+  }
+
+  template <class Result, class Range>
+  std::vector<Future<Result>> submit_each(detail::Batch& batch, const TaskOptions& options, Range&& functions,
+                                          Site site) {
+    std::vector<Future<Result>> futures;
+    for (auto&& function : functions) {
+      using Source =
+          std::conditional_t<std::is_lvalue_reference_v<Range>, decltype(function), decltype(std::move(function))>;
+      batch.add(futures.emplace_back(submit_as(batch.follow(options), static_cast<Source>(function), site)).state_);
+    }
+    return futures;
+  }
+
+  std::shared_ptr<detail::Pool> pool_;
+};
+
+}  // namespace poolstat

@@ -1,0 +1,42 @@
+#include "executor/pool.hpp"
+
+namespace poolstat::detail {
+
+Pool::Pool(ExecutorOptions chosen)
+    : sizes(sizes_from(chosen)),
+      record(record::PoolWriter::make(chosen.name, false)),
+      callbacks(std::make_shared<const Callbacks>(chosen.name, std::exchange(chosen.hooks, {}))),
+      admission(*this, std::exchange(chosen.on_rejection, RejectionPolicy::abort())),
+      options(std::move(chosen)),
+      backlog(*this, *record, options.queue_order) {
+  record->set_sizes(sizes);
+}
+
+void Pool::resize(const Sizes& to) {
+  const Backlog::BothLocks locks(backlog);
+  sizes = to;
+  record->set_sizes(sizes);
+  record->reconfigured(sizes, true);
+}
+
+void Pool::allow_more_threads(std::size_t count) {
+  Sizes wider = sizes;
+  wider.core_threads = std::max<std::size_t>({sizes.core_threads, workers.count(), 1});
+  wider.core_threads += std::min(count, unbounded / 2 - wider.core_threads);
+  wider.max_threads = std::max(sizes.max_threads, wider.core_threads);
+  resize(wider);
+}
+
+std::optional<pthread_t> Pool::start_thread(std::string_view suffix, std::function<void()> body) {
+  const std::optional<pthread_t> thread = detail::start_thread(
+      thread_name(options.name, suffix), signal_mask, [pin = shared_from_this(), body = std::move(body)] { body(); });
+  if (!thread) record->thread_start_failed();
+  return thread;
+}
+
+void Pool::settle(Cell& cell, Outcome outcome, std::optional<RejectReason> reason) {
+  timers.unwatch(cell);
+  callbacks->settle(cell, outcome, reason);
+}
+
+}  // namespace poolstat::detail

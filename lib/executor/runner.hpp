@@ -1,0 +1,56 @@
+// Takes one task after another from its start to its outcome, on the thread whose stack it is on.
+#pragma once
+
+#include <exception>
+#include <memory>
+
+#include "executor/activation.hpp"
+#include "executor/callbacks.hpp"
+
+namespace poolstat::detail {
+
+class Runner {
+ public:
+  Runner(Pool& pool, Activation& activation, record::Seat::Holder holder);
+  // For a Task that is run by hand, outside every pool and ledger.
+  Runner(std::shared_ptr<const Callbacks> callbacks, Activation& activation);
+  Runner(const Runner&) = delete;
+  Runner& operator=(const Runner&) = delete;
+  ~Runner();
+
+  // The calling thread's innermost runner; and the same, if it is running a task.
+  [[nodiscard]] static Runner* current() { return current_; }
+  [[nodiscard]] static Runner* in_task() {
+    return current_ != nullptr && current_->activation_.is_busy() ? current_ : nullptr;
+  }
+  [[nodiscard]] static bool is_in_task_of(const Pool& pool);
+
+  [[nodiscard]] Pool* pool() const { return pool_; }
+  [[nodiscard]] Activation& activation() const { return activation_; }
+  [[nodiscard]] record::Seat& seat() { return seat_; }
+
+  // The cell is assigned to the activation, and is empty afterwards. Returns when the task ended.
+  Ticks run(Cell& cell);
+
+  // Of a task run by hand, an exception that no future took.
+  std::exception_ptr unclaimed_error;
+  int uninterrupted_scopes = 0;
+
+ private:
+  bool begin(Cell& cell);
+  Ticks conclude(Cell& cell, Outcome outcome, std::exception_ptr error);
+  void announce(Cell& cell, Outcome outcome, std::exception_ptr error);
+  Ticks count(const Cell& cell, Outcome outcome);
+  [[nodiscard]] TaskInfo describe_running(const Cell& cell) const;
+
+  static inline constinit thread_local Runner* current_ = nullptr;
+
+  Pool* pool_;
+  const std::shared_ptr<const Callbacks> callbacks_;
+  const bool has_task_hooks_;
+  Activation& activation_;
+  Runner* outer_;
+  record::Seat seat_;
+};
+
+}  // namespace poolstat::detail

@@ -1,0 +1,287 @@
+#include "executor/shutdown.hpp"
+
+#include <unistd.h>
+
+#include <system_error>
+
+#include "executor/parcel.hpp"
+#include "executor/pool.hpp"
+
+namespace poolstat::detail {
+namespace {
+
+using Place = Backlog::Place;
+
+// Idle workers leave in microseconds. Only a hook that blocks can use this up.
+constexpr auto time_for_idle_workers = std::chrono::seconds(1);
+
+record::WaitNote termination_of(const Pool& pool, Time deadline) {
+  return {.kind = record::WaitKind::termination,
+          .subject = {.pool = pool.record->id()},
+          .deadline = unless_never(deadline)};
+}
+
+}  // namespace
+
+Visit::Visit(Pool& pool, Kind kind) : pool_(pool.shared_from_this()), outer_(std::exchange(innermost_, this)) {
+  if (kind == Kind::worker) return;
+  const std::lock_guard lock(pool.control);
+  ++pool.shutdown.visits_;
+}
+
+Visit::~Visit() {
+  if (!pool_->is_inherited()) pool_->shutdown.end_visit();
+  innermost_ = outer_;
+}
+
+std::size_t Visit::count_own(const Pool& pool) {
+  std::size_t count = 0;
+  for (const Visit* visit = innermost_; visit != nullptr; visit = visit->outer_) count += visit->pool_.get() == &pool;
+  return count;
+}
+
+void Shutdown::set_state(PoolState state) {
+  static_assert(static_cast<int>(PoolState::terminated) == static_cast<int>(record::PoolState::terminated));
+  pool_.record->set_state(static_cast<record::PoolState>(state));
+  state_ = state;
+}
+
+void Shutdown::end_visit() {
+  std::unique_lock control(pool_.control);
+  const bool is_closing = state_ == PoolState::shutdown || state_ == PoolState::stop;
+  if (visits_ == 1 && is_closing && !pool_.backlog.has_work()) tidy(control);
+  --visits_;
+  changed_.notify_all();
+}
+
+void Shutdown::tidy(std::unique_lock<std::mutex>& control) {
+  set_state(PoolState::tidying);
+  std::vector<Cell> stranded;
+  if (closers_.empty()) {
+    strands_kept_tasks_ = true;
+    const Backlog::BothLocks locks(pool_.backlog);
+    pool_.backlog.retire_if(Place::kept, Outcome::cancelled, stranded,
+                            [](const Cell& cell) { return cell.state->has_waiter(); });
+  }
+  control.unlock();
+  settle_cancelled(stranded);
+  pool_.timers.clock().stop();
+  {
+    const FifoQueue::Surplus surplus = pool_.backlog.memory().trim(0);
+  }
+  pool_.callbacks->call("terminated hook", pool_.callbacks->hooks().terminated);
+  control.lock();
+  set_state(PoolState::terminated);
+}
+
+void Shutdown::settle_cancelled(std::vector<Cell>& cells) {
+  for (Cell& cell : cells) pool_.settle(cell, Outcome::cancelled);
+}
+
+// Tells all who sleep that the state has changed. Releases the lock, for a stop request may run a task's callbacks.
+void Shutdown::rouse(std::unique_lock<std::mutex>& control, std::vector<std::stop_source>& stops) {
+  pool_.workers.staff();
+  pool_.workers.wake_all();
+  control.unlock();
+  pool_.admission.wake_blocked();
+  for (std::stop_source& source : stops) source.request_stop();
+}
+
+void Shutdown::begin() {
+  const Visit visit(pool_);
+  std::vector<Cell> cancelled;
+  std::vector<std::stop_source> stops;
+  std::unique_lock control(pool_.control);
+  if (state_ != PoolState::running) return;
+  {
+    Backlog& backlog = pool_.backlog;
+    const Backlog::BothLocks locks(backlog);
+    set_state(PoolState::shutdown);
+    pool_.timers.cancel_at_shutdown(cancelled);
+    const auto keep_if_skipped = [&](Cell& cell) {
+      if (const Extras* extras = extras_of(cell); extras != nullptr && extras->skips_drain()) backlog.keep(cell);
+    };
+    if (backlog.has_seen_shutdown_wishes()) {
+      backlog.for_each(Place::ready, keep_if_skipped);
+      backlog.for_each(Place::delayed, keep_if_skipped);
+    }
+    stops = pool_.workers.request_stops(Activation::Cause::shutdown);
+  }
+  rouse(control, stops);
+  settle_cancelled(cancelled);
+}
+
+// The caller is on a visit, and deals with the cells.
+std::vector<Cell> Shutdown::stop_everything(Outcome outcome, std::vector<TaskInfo>& running) {
+  Backlog& backlog = pool_.backlog;
+  std::vector<Cell> cells;
+  std::vector<std::stop_source> stops;
+  std::unique_lock control(pool_.control);
+  std::size_t kept = 0;
+  std::size_t due = 0;
+  {
+    const Backlog::BothLocks locks(backlog);
+    if (state_ < PoolState::stop) set_state(PoolState::stop);
+    backlog.retire_if(Place::kept, outcome, cells);
+    kept = cells.size();
+    backlog.retire_if(Place::ready, outcome, cells);
+    due = cells.size();
+    backlog.retire_if(Place::delayed, outcome, cells);
+    running = pool_.workers.describe_running();
+    stops = pool_.workers.request_stops(Activation::Cause::shutdown_now);
+  }
+  rouse(control, stops);
+
+  if (kept != 0) {  // back among those that they were queued with
+    const bool by_priority = backlog.order() == QueueOrder::priority;
+    std::ranges::stable_sort(std::span(cells).first(due), {}, [&](const Cell& cell) {
+      return std::pair(by_priority ? -std::int64_t{priority_of(cell)} : 0, cell.queued_at);
+    });
+  }
+  return cells;
+}
+
+Unfinished Shutdown::stop() {
+  const Visit visit(pool_);
+  Unfinished unfinished;
+  std::vector<Cell> cells = stop_everything(Outcome::returned, unfinished.running);
+  unfinished.queued.reserve(cells.size());
+  for (Cell& cell : cells) unfinished.queued.push_back(wrap_up(pool_, cell));
+  return unfinished;
+}
+
+void Shutdown::wait_if_empty() {
+  if (Visit::count_own(pool_) != 0) return;
+  if (const AllLocks locks(pool_); pool_.backlog.has_work() || pool_.workers.is_any_busy()) return;
+  wait(deadline_in(time_for_idle_workers));
+}
+
+[[gnu::noinline]] bool Shutdown::wait(Time deadline) {
+  if (state_ == PoolState::terminated) return true;
+  const record::ScopedWait note(termination_of(pool_, deadline));
+  std::unique_lock control(pool_.control);
+  while (state_ != PoolState::terminated && wait_until(changed_, control, deadline)) {
+  }
+  return state_ == PoolState::terminated;
+}
+
+void Shutdown::refuse_to_wait_for_itself(Duration limit) const {
+  if (deadline_in(limit) != never || state_ == PoolState::terminated || Visit::count_own(pool_) == 0) return;
+  throw std::system_error(
+      std::make_error_code(std::errc::resource_deadlock_would_occur),
+      "a task of pool \"" + pool_.options.name + "\" cannot wait forever for that pool to terminate");
+}
+
+bool Shutdown::await(Duration limit) {
+  refuse_to_wait_for_itself(limit);
+  return limit.nanoseconds() <= Span(0) ? state_ == PoolState::terminated : wait(deadline_in(limit));
+}
+
+void Shutdown::tell_closers(const TaskInfo& task, Outcome outcome) {
+  const std::lock_guard control(pool_.control);
+  for (CloseResult* result : closers_)
+    (outcome == Outcome::failed ? result->failed : result->interrupted).push_back(task);
+}
+
+CloseResult Shutdown::close(const CloseOptions& options) {
+  refuse_to_wait_for_itself(options.drain);
+  refuse_to_wait_for_itself(options.cancel);
+  const Time start = record::monotonic_now();
+  const Time drain_deadline = after(start, options.drain);
+
+  CloseResult result;
+  const auto strike_off = [this](CloseResult* closer) {
+    const std::lock_guard control(pool_.control);
+    std::erase(closers_, closer);
+    if (closers_.empty()) pool_.record->set_drain_deadline(std::nullopt);
+  };
+  std::unique_ptr<CloseResult, decltype(strike_off)> listed(&result, strike_off);
+  {
+    const std::lock_guard control(pool_.control);
+    closers_.push_back(&result);
+    pool_.record->set_drain_deadline(unless_never(drain_deadline));
+  }
+
+  begin();
+  const bool drained = wait(drain_deadline);
+  result.drain_time = record::monotonic_now() - start;
+  if (!drained) pool_.callbacks->call("on_overrun callback", options.on_overrun);
+
+  const Time cancel_start = record::monotonic_now();
+  result.unfinished.queued = stop().queued;
+  result.terminated = wait(after(cancel_start, options.cancel));
+  if (!drained) result.cancel_time = record::monotonic_now() - cancel_start;
+  {
+    // In one step with leaving the list, so that no task is both running and ended, or neither.
+    const AllLocks locks(pool_);
+    result.unfinished.running = pool_.workers.describe_running();
+    std::erase(closers_, &result);
+  }
+  listed.reset();
+  return result;
+}
+
+void Shutdown::cancel_leftovers() {
+  const Visit visit(pool_);
+  std::vector<Cell> cancelled;
+  if (pool_.options.on_destroy == OnDestroy::cancel) {
+    std::vector<TaskInfo> running;
+    cancelled = stop_everything(Outcome::cancelled, running);
+  } else {
+    begin();
+    const std::lock_guard control(pool_.control);
+    {
+      const Backlog::BothLocks locks(pool_.backlog);
+      pool_.timers.cancel_for_good(cancelled);
+      pool_.backlog.retire_if(Place::kept, Outcome::cancelled, cancelled);
+    }
+    pool_.workers.staff();
+  }
+  settle_cancelled(cancelled);
+}
+
+[[gnu::noinline]] void Shutdown::destroy() {
+  cancel_leftovers();
+  const std::size_t own_visits = Visit::count_own(pool_);
+  const record::ScopedWait note(termination_of(pool_, never));
+  std::unique_lock control(pool_.control);
+  if (own_visits != 0 && pool_.backlog.has_work()) {
+    // This thread may be the worker that the backlog is waiting for.
+    pool_.allow_more_threads(1);
+    pool_.workers.start(nullptr);
+  }
+
+  Time warn_at = deadline_in(pool_.options.destructor_warning);
+  while (state_ != PoolState::terminated && (own_visits == 0 || visits_ > own_visits)) {
+    if (wait_until(changed_, control, warn_at)) continue;
+    warn_at = never;
+    pool_.workers.staff();
+    control.unlock();
+    warn_of_slow_destructor();
+    control.lock();
+  }
+  control.unlock();
+  if (own_visits != 0) return;  // this thread's last visit ends the pool
+  pool_.workers.join();
+  pool_.timers.clock().join();
+}
+
+void Shutdown::warn_of_slow_destructor() {
+  std::vector<TaskInfo> running;
+  std::size_t queued = 0;
+  {
+    const AllLocks locks(pool_);
+    running = pool_.workers.describe_running();
+    queued = pool_.backlog.ready_count();
+  }
+  const auto milliseconds = [](Span span) { return std::to_string(span / std::chrono::milliseconds(1)) + " ms"; };
+  std::string text = "poolstat: the destructor of pool \"" + pool_.options.name + "\" has waited " +
+                     milliseconds(pool_.options.destructor_warning.nanoseconds()) + ", with " +
+                     std::to_string(running.size()) + " running and " + std::to_string(queued) + " queued:\n";
+  for (const TaskInfo& task : running) text += "  " + mention(task) + ", running for " + milliseconds(task.age) + '\n';
+  text += "  To see why, run: poolstat " + std::to_string(getpid()) + '\n';
+  // Not through stdio, whose lock the stuck task may hold.
+  [[maybe_unused]] const ssize_t written = write(STDERR_FILENO, text.data(), text.size());
+}
+
+}  // namespace poolstat::detail

@@ -1,0 +1,76 @@
+// A pool's state, the ways of ending it, and who must be out of it before it has terminated.
+#pragma once
+
+#include <atomic>
+#include <condition_variable>
+#include <poolstat/executor.hpp>
+#include <vector>
+
+#include "executor/deadline.hpp"
+
+namespace poolstat::detail {
+
+// A thread that may run user code on a pool's behalf: a worker, or anyone in a callback or a task of the pool.
+// Termination waits for every visit, and the last to end brings it about. Made and destroyed under no lock.
+class Visit {
+ public:
+  enum class Kind { passing, worker };  // a worker's visit is counted by whoever starts it
+
+  explicit Visit(Pool& pool, Kind kind = Kind::passing);
+  Visit(const Visit&) = delete;
+  Visit& operator=(const Visit&) = delete;
+  ~Visit();
+
+  // The calling thread's visits to a pool, which it must not wait for.
+  [[nodiscard]] static std::size_t count_own(const Pool& pool);
+
+ private:
+  static inline constinit thread_local const Visit* innermost_ = nullptr;
+  const std::shared_ptr<Pool> pool_;
+  const Visit* outer_;
+};
+
+class Shutdown {
+ public:
+  explicit Shutdown(Pool& pool) : pool_(pool) {}
+
+  // Leaves `running` under all three locks. The later steps take the control lock alone.
+  [[nodiscard]] PoolState state() const { return state_; }
+
+  void begin();
+  Unfinished stop();
+  void wait_if_empty();
+  [[nodiscard]] bool await(Duration limit);
+  CloseResult close(const CloseOptions& options);
+  void destroy();
+
+  void expect_worker() { ++visits_; }  // under the control lock
+  void tell_closers(const TaskInfo& task, Outcome outcome);
+  // The pool has ended with no close under way. Only a later call can hand its kept tasks back, and none may come, so
+  // one whose future is waited for is cancelled.
+  [[nodiscard]] bool strands_kept_tasks() const { return strands_kept_tasks_; }
+
+ private:
+  friend class Visit;
+  void set_state(PoolState state);
+  std::vector<Cell> stop_everything(Outcome outcome, std::vector<TaskInfo>& running);
+  void rouse(std::unique_lock<std::mutex>& control, std::vector<std::stop_source>& stops);
+  void settle_cancelled(std::vector<Cell>& cells);
+  void end_visit();
+  void tidy(std::unique_lock<std::mutex>& control);
+  bool wait(Time deadline);
+  void refuse_to_wait_for_itself(Duration limit) const;
+  void cancel_leftovers();
+  void warn_of_slow_destructor();
+
+  Pool& pool_;
+  std::atomic<PoolState> state_ = PoolState::running;
+  std::atomic<bool> strands_kept_tasks_ = false;
+
+  // Under the control lock.
+  alignas(64) std::size_t visits_ = 0;
+  std::vector<CloseResult*> closers_;
+  std::condition_variable changed_;
+};
+
+}  // namespace poolstat::detail
