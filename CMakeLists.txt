@@ -8,6 +8,7 @@ endif()
 
 option(POOLSTAT_BUILD_TOOL "Build the poolstat command" ${PROJECT_IS_TOP_LEVEL})
 option(POOLSTAT_BUILD_BENCHMARKS "Build the benchmarks" OFF)
+option(POOLSTAT_TEST_ALL "Build the tests that need servers, other runtimes and other libraries too" OFF)
 option(POOLSTAT_WARNINGS_AS_ERRORS "Fail the build on a compiler warning" OFF)
 set(POOLSTAT_SANITIZE "" CACHE STRING "A value for -fsanitize=, such as thread or address,undefined")
 if(PROJECT_IS_TOP_LEVEL)
@@ -33,6 +34,9 @@ endif()
 
 if(PROJECT_IS_TOP_LEVEL AND BUILD_TESTING)
   enable_testing()
+  if(POOLSTAT_BUILD_TOOL)
+    add_subdirectory(samples/hangs)
+  endif()
   add_subdirectory(tests)
 endif()
 

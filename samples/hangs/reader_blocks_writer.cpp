@@ -1,0 +1,24 @@
+// lock-blocks-exit: a reader sleeps while it holds a poolstat::SharedMutex, which records its readers too.
+#include <poolstat/probes.hpp>
+
+#include <latch>
+
+#include "sample.hpp"
+
+poolstat::SharedMutex catalogue_lock("catalogue");
+std::latch reading(1);
+
+void stream_catalogue() {
+  sample::name_thread("streamer");
+  const poolstat::SharedLock guard(catalogue_lock);
+  reading.count_down();
+  std::this_thread::sleep_for(1h);
+}
+
+int main() {
+  sample::begin();
+  std::thread(stream_catalogue).detach();
+  reading.wait();
+  sample::ready();
+  const poolstat::Lock wanted(catalogue_lock);
+}

@@ -1,0 +1,22 @@
+// busy-loop: the shutdown joins the matcher first, and sets its stop flag afterwards.
+
+#include <atomic>
+
+#include "sample.hpp"
+
+std::atomic<bool> stopping = false;
+std::atomic<long> rounds = 0;
+
+void match_orders() {
+  sample::name_thread("matcher");
+  while (!stopping) ++rounds;
+}
+
+int main() {
+  sample::begin();
+  std::thread matcher(match_orders);
+  while (rounds == 0) std::this_thread::yield();
+  sample::ready();
+  matcher.join();
+  stopping = true;
+}

@@ -1,0 +1,11 @@
+// process-stopped: the program stops itself to wait for a debugger, and nobody continues it.
+
+#include <csignal>
+
+#include "sample.hpp"
+
+int main() {
+  sample::begin();
+  sample::ready();
+  sample::must(std::raise(SIGSTOP) == 0);
+}
