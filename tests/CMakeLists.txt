@@ -27,6 +27,18 @@ function(poolstat_add_test name)
 endfunction()
 
 # Inside the watched process.
+add_library(poolstat_test_in_process STATIC support/in_process.cpp)
+poolstat_configure(poolstat_test_in_process)
+target_compile_options(poolstat_test_in_process PRIVATE -O0 -g1)
+target_include_directories(poolstat_test_in_process PRIVATE .)
+target_link_libraries(poolstat_test_in_process PUBLIC poolstat::executor poolstat_record)
+
+poolstat_add_test(record SOURCES record/record_test.cpp LINK poolstat_test_in_process)
+poolstat_add_test(executor LINK poolstat_test_in_process
+  SOURCES executor/admission_test.cpp executor/load_test.cpp executor/shutdown_test.cpp executor/task_test.cpp)
+if(NOT POOLSTAT_SANITIZE)  # a sanitizer needs operator new for itself
+  target_sources(executor_test PRIVATE support/allocations.cpp)
+endif()
 
 # Outside it.
 if(POOLSTAT_BUILD_TOOL)
