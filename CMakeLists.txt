@@ -22,6 +22,7 @@ find_package(Threads REQUIRED)
 # Inside the watched process.
 add_subdirectory(lib/record)
 add_subdirectory(lib/executor)
+add_subdirectory(probes)
 
 # Outside it.
 if(POOLSTAT_BUILD_TOOL)

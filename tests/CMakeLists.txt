@@ -39,6 +39,15 @@ poolstat_add_test(executor LINK poolstat_test_in_process
 if(NOT POOLSTAT_SANITIZE)  # a sanitizer needs operator new for itself
   target_sources(executor_test PRIVATE support/allocations.cpp)
 endif()
+poolstat_add_test(probes SOURCES probes/probes_test.cpp LINK poolstat_test_in_process poolstat::probes)
+
+if(POOLSTAT_TEST_ALL)
+  add_subdirectory(${PROJECT_SOURCE_DIR}/samples/pools ${PROJECT_BINARY_DIR}/samples/pools)
+  poolstat_add_test(pool_samples SOURCES probes/pool_samples_test.cpp LINK poolstat_test_in_process LABEL all)
+  add_dependencies(pool_samples_test asio_pool tbb_pool)
+  target_compile_definitions(pool_samples_test PRIVATE
+    ASIO_POOL="$<TARGET_FILE:asio_pool>" TBB_POOL="$<TARGET_FILE:tbb_pool>")
+endif()
 
 # Outside it.
 if(POOLSTAT_BUILD_TOOL)

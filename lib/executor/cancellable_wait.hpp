@@ -22,6 +22,7 @@ class CancellableWait {
 
   // As futex_wait, but throws Cancelled in place of sleeping. `expected` must have been read before the call.
   bool sleep(std::uint32_t expected, Time deadline = never);
+  void throw_if_stopped();
 
  private:
   struct Nudge {

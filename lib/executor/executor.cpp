@@ -1,5 +1,6 @@
 #include <poolstat/executor.hpp>
 
+#include "executor/ledger.hpp"
 #include "executor/parcel.hpp"
 #include "executor/pool.hpp"
 
@@ -220,12 +221,7 @@ const std::string& Executor::name() const { return pool_->options.name; }
 
 PoolState Executor::state() const { return pool_->is_inherited() ? PoolState::terminated : pool_->shutdown.state(); }
 
-Ledger Executor::ledger() const {
-  const record::Ledger ledger = pool_->is_inherited() ? record::Ledger{} : pool_->record->ledger();
-  return {ledger.submitted, ledger.completed,   ledger.active,    ledger.queued,    ledger.succeeded,
-          ledger.failed,    ledger.interrupted, ledger.cancelled, ledger.discarded, ledger.returned,
-          ledger.rejected,  ledger.abandoned,   ledger.delayed,   ledger.balanced};
-}
+Ledger Executor::ledger() const { return detail::ledger_of(*pool_->record); }
 
 PoolSettings Executor::settings() const {
   std::unique_lock lock(pool_->control, std::defer_lock);

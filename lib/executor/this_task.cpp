@@ -18,8 +18,14 @@ CancellableWait::CancellableWait(Futex& word, Activation* task) : word_(word), t
 }
 
 bool CancellableWait::sleep(std::uint32_t expected, Time deadline) {
-  if (task_ != nullptr && task_->check()) throw Cancelled();
+  throw_if_stopped();
   return futex_wait(word_, expected, deadline);
+}
+
+void CancellableWait::throw_if_stopped() {
+  if (task_ == nullptr || !task_->check()) return;
+  Nudge{&word_}();  // this thread may have used up a wake-up that was meant for whoever stays
+  throw Cancelled();
 }
 
 void CancellableWait::Nudge::operator()() const {

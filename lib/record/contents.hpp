@@ -109,7 +109,7 @@ enum class WaitKind : std::uint8_t {
   shared_lock,  // the SharedMutex at `object`, as a reader
   condition,    // the ConditionVariable at `object`
   holds,        // the HoldCounter at `object`
-  descriptor,   // a cancellable wait on a file descriptor
+  descriptor,   // a cancellable wait on the file descriptor whose number is `object`
 };
 
 // The thread that last notified a ConditionVariable.

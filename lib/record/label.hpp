@@ -30,6 +30,11 @@ struct Label {
 // alone, whose name is empty.
 [[nodiscard]] const Label& intern(std::string_view name, std::source_location site = {});
 
+// The name of a lock or the like, cut to fit.
+[[nodiscard]] inline LabelId intern_object_name(std::string_view name) {
+  return name.empty() ? 0 : intern(cut(name, max_text_bytes)).id;
+}
+
 // Gives a new record, such as a forked child's, the labels made so far. The caller holds the recorder's lock.
 class Recorder;
 void write_all_labels(Recorder& recorder);

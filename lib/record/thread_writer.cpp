@@ -99,7 +99,8 @@ void ThreadWriter::set_wait(const WaitNote& note) {
     slot.pool.set(note.subject.pool);
     slot.task.set(note.subject.task);
     slot.label.set(note.subject.label);
-    slot.object.set(reinterpret_cast<std::uintptr_t>(note.object));
+    slot.object.set(note.object != nullptr ? reinterpret_cast<std::uintptr_t>(note.object)
+                                           : static_cast<unsigned>(note.descriptor));
     slot.since.set(now());
     slot.deadline.set(static_cast<std::uint64_t>(note.deadline.value_or(Time(0)).count()));
     slot.notifier_tid.set(static_cast<std::uint64_t>(note.notifier_tid));

@@ -23,6 +23,7 @@ struct WaitNote {
   WaitKind kind = WaitKind::none;
   Subject subject{};
   const void* object = nullptr;
+  int descriptor = 0;  // in place of an object
   std::optional<Time> deadline{};
   std::int32_t notifier_tid = 0;
   Ticks notified_at = 0;

@@ -169,13 +169,13 @@ TEST_CASE("posting a callable of up to 48 bytes allocates nothing") {
   Executor pool({.core_threads = 1});
   std::atomic<int> ran = 0;
   const auto allocations_for = [&](int count, const auto& task) {
-    const std::size_t before = allocation_count();
-    for (int i = 0; i < count; ++i) {
-      const int target = ran + 1;
-      pool.post("small", task);
-      while (ran != target) std::this_thread::yield();
-    }
-    return allocation_count() - before;
+    return count_allocations([&] {
+      for (int i = 0; i < count; ++i) {
+        const int target = ran + 1;
+        pool.post("small", task);
+        while (ran != target) std::this_thread::yield();
+      }
+    });
   };
   const auto small = [&ran, owner = std::make_shared<int>(), padding = std::array<char, 24>()](const StopToken&) {
     ++ran;

@@ -1,0 +1,17 @@
+#pragma once
+
+#include <poolstat/executor.hpp>
+
+#include "record/pool_writer.hpp"
+
+namespace poolstat::detail {
+
+// All zero in a forked child, whose record does not know the pool.
+inline Ledger ledger_of(const record::PoolWriter& pool) {
+  const record::Ledger ledger = pool.is_inherited() ? record::Ledger{} : pool.ledger();
+  return {ledger.submitted, ledger.completed,   ledger.active,    ledger.queued,    ledger.succeeded,
+          ledger.failed,    ledger.interrupted, ledger.cancelled, ledger.discarded, ledger.returned,
+          ledger.rejected,  ledger.abandoned,   ledger.delayed,   ledger.balanced};
+}
+
+}  // namespace poolstat::detail
