@@ -23,6 +23,9 @@ find_package(Threads REQUIRED)
 add_subdirectory(lib/record)
 add_subdirectory(lib/executor)
 add_subdirectory(probes)
+if(POOLSTAT_BUILD_BENCHMARKS)
+  add_subdirectory(bench/executor)
+endif()
 
 # Outside it.
 if(POOLSTAT_BUILD_TOOL)

@@ -1,0 +1,20 @@
+find_path(ASIO_INCLUDE_DIR asio/thread_pool.hpp REQUIRED)
+find_package(TBB REQUIRED)
+find_package(Taskflow QUIET)
+find_package(folly QUIET)
+
+add_executable(executor_bench costs.cpp main.cpp memory.cpp table.cpp throughput.cpp
+  ${PROJECT_SOURCE_DIR}/tests/support/allocations.cpp)
+poolstat_configure(executor_bench)
+target_include_directories(executor_bench PRIVATE ${PROJECT_SOURCE_DIR}/tests)
+target_include_directories(executor_bench SYSTEM PRIVATE ${ASIO_INCLUDE_DIR})
+target_link_libraries(executor_bench PRIVATE poolstat::probes poolstat_record TBB::tbb)
+
+if(Taskflow_FOUND)
+  target_compile_definitions(executor_bench PRIVATE HAS_TASKFLOW)
+  target_link_libraries(executor_bench PRIVATE Taskflow::Taskflow)
+endif()
+if(folly_FOUND)
+  target_compile_definitions(executor_bench PRIVATE HAS_FOLLY)
+  target_link_libraries(executor_bench PRIVATE Folly::folly)
+endif()
