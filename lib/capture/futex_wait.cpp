@@ -227,7 +227,12 @@ Wait decode_futex_wait(const WaitSite& site) {
     default: break;
   }
   if (wait.kind != WaitKind::loader_lock && wait.kind != WaitKind::join) {
-    if (const auto variable = site.symbols.symbol_at(futex.address)) wait.name = variable->name;
+    const auto variable = site.symbols.symbol_at(futex.address);
+    if (variable) wait.name = variable->name;
+    // One variable may hold several mutexes. In the other objects the word is not the first member.
+    if (variable && wait.kind == WaitKind::mutex && variable->start != futex.address) {
+      wait.name += "+" + std::to_string(futex.address - variable->start);
+    }
   }
   return wait;
 }

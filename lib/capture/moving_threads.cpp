@@ -10,7 +10,9 @@ namespace {
 
 using namespace std::chrono_literals;
 
-constexpr auto stayed_on_cpu = 10ms;  // of processor time without once going to sleep
+// Processor time without once going to sleep. A thread that has been seen to sleep must show more of it.
+constexpr auto stayed_on_cpu = 20ms, stayed_on_cpu_after_sleep = 80ms;
+
 constexpr auto patience = 250ms;      // for a thread to be caught waiting, or to show that it stays on the processor
 constexpr auto between_rounds = 50us;
 
@@ -52,10 +54,18 @@ class Watch {
     return true;
   }
 
-  [[nodiscard]] bool has_run_long_enough() const {
-    return parse_schedstat(proc_.read(tid(), "schedstat")).on_cpu - on_cpu_at_start_ >= stayed_on_cpu;
+  // On a crowded machine a thread may get less processor time than that, and then never having slept must do.
+  bool stays_on_cpu(bool out_of_patience) {
+    const Span on_cpu = parse_schedstat(proc_.read(tid(), "schedstat")).on_cpu;
+    if (const std::uint64_t now = sleeps(); now != sleeps_at_start_) {
+      sleeps_at_start_ = now;
+      on_cpu_at_start_ = on_cpu;
+      has_slept_ = true;
+    }
+    if (has_slept_) return on_cpu - on_cpu_at_start_ >= stayed_on_cpu_after_sleep;
+    return out_of_patience || on_cpu - on_cpu_at_start_ >= stayed_on_cpu;
   }
-  [[nodiscard]] bool has_slept() const { return sleeps() != sleeps_at_start_; }
+
 
   // A write that has begun and must wait for room is cut short by a stop, and that cannot be undone. Small ones are
   // all or nothing, so a loop that merely logs may still be stopped.
@@ -76,6 +86,7 @@ class Watch {
   Span on_cpu_at_start_;
   std::uint64_t sleeps_at_start_;
   Transfers transfers_at_start_;
+  bool has_slept_ = false;
   std::optional<RawStack> last_stack_;
 };
 
@@ -118,8 +129,8 @@ void take_moving_stacks(const StackSource& source, std::span<SampledThread* cons
     const bool last_round = Clock::now() > give_up_at;
     watches.remove_if([&](Watch& watch) {
       if (watch.try_to_catch(source) || watch.try_to_catch(source)) return true;
-      if (!last_round && (!watch.has_run_long_enough() || watch.has_slept() || watch.has_written_much())) return false;
-      const auto still_safe = [&] { return !watch.has_written_much() && !watch.has_slept(); };
+      const auto still_safe = [&] { return !watch.has_written_much() && watch.stays_on_cpu(last_round); };
+      if (!last_round && !still_safe()) return false;
       watch.thread().why_no_stack = may_stop ? stop_and_unwind(source, watch.thread(), still_safe)
                                              : "it is running, and no thread may be stopped";
       return true;

@@ -209,7 +209,7 @@ model::History Records::read_history() {
     event.tid = known->second;
   }
   std::ranges::stable_sort(history.events, {}, &record::Event::at);
-  for (const record::Pool& pool : read().recording.pools) history.pool_names[pool.id] = pool.name;
+  
   return history;
 }
 

@@ -31,12 +31,26 @@ class Unwinder::Walker {
     registers_ = registers;
     stack_ = &stack;
     RawStack result;
+    const bool returned = leave_bare_function(result);
     unw_cursor_t cursor;
-    if (unw_init_remote(&cursor, library_.get(), this) == 0) walk(cursor, false, result);
+    if (unw_init_remote(&cursor, library_.get(), this) == 0) walk(cursor, returned, result);
     return result;
   }
 
  private:
+  // clone has no unwind information at its system call, and nothing on the stack but its return address.
+  bool leave_bare_function(RawStack& result) {
+    const RawFrame frame = frame_at(*registers_[processor::program_counter], false);
+    const Address sp = *registers_[processor::stack_pointer];
+    if (frame.function_start != 0 || space_.module_at(frame.pc) == nullptr) return false;
+    const auto caller = stack_->read<Address>(sp);
+    if (!caller || !space_.is_code(*caller) || !processor::call_before(*caller, space_.code())) return false;
+    result.frames.push_back(frame);
+    registers_[processor::program_counter] = caller;
+    registers_[processor::stack_pointer] = sp + sizeof *caller;
+    return true;
+  }
+
   void walk(unw_cursor_t cursor, bool returned_to, RawStack& result) {
     Address previous_sp = 0;
     while (result.frames.size() < frame_limit) {

@@ -91,10 +91,7 @@ class Walk {
   std::vector<Chain> chains_;
 };
 
-bool is_in_exit(const Scene& scene, const Thread& thread) {
-  const auto& contexts = scene.facts(thread).contexts;
-  return std::ranges::find(contexts, model::Context::exit_handlers) != contexts.end();
-}
+
 
 // Those at work come first: an idle thread is most likely waiting to be told by one of them.
 Threads survivors(const Scene& scene) {
@@ -149,7 +146,7 @@ std::vector<Chain> exit_chains(const Scene& scene) {
 
   bool in_exit = false;
   for (const Thread& thread : target.threads) {
-    if (!is_in_exit(scene, thread)) continue;
+    if (!scene.facts(thread).is_in(model::Context::exit_handlers)) continue;
     in_exit = true;
     start(Start::exit, thread);
   }

@@ -43,7 +43,9 @@ std::vector<Context> contexts_of(const Scene& scene, const Chain& chain) {
   std::set<Context> contexts;
   for (const Thread* thread : chain.threads()) {
     contexts.insert(scene.facts(*thread).contexts.begin(), scene.facts(*thread).contexts.end());
-    if (scene.process_of(*thread).forked) contexts.insert(Context::forked_child);
+    // Having been forked is normal for a server, and matters only to a wait for another thread.
+    const bool waits_for_thread = is_lock(thread->wait.kind) || is_ownerless(thread->wait.kind) || thread->wait.kind == model::WaitKind::join || thread->wait.kind == model::WaitKind::condition_destroy;
+    if (waits_for_thread && scene.process_of(*thread).forked) contexts.insert(Context::forked_child);
   }
   const Thread* main = scene.thread(scene.target().pid);
   if (main != nullptr && main->state == model::ThreadState::ended) contexts.insert(Context::main_thread_ended);
@@ -89,11 +91,11 @@ model::Finding finding_of(const Scene& scene, Chain chain, Cause cause) {
     if (auto& edge = chain.steps.back().edge) *edge = {.kind = edge->kind, .pool = edge->pool};
   }
   model::Finding finding{.id = cause.id,
-                         .summary = opening(chain) + capitalised(std::move(cause.summary)),
+                         .summary = (cause.secondary ? "" : opening(chain)) + (chain.is_inferred() ? "Most likely: " + cause.summary : capitalised(cause.summary)),
                          .advice = std::move(cause.advice),
                          .details = std::move(cause.details),
                          .contexts = contexts_of(scene, chain)};
-  if (chain.is_inferred()) finding.summary.insert(finding.summary.size() - 1, " (inferred)");
+  
   name_alternatives(scene, chain, finding);
   if (cause.severity) {
     finding.severity = *cause.severity;

@@ -35,11 +35,12 @@ class Collector {
 
   Findings findings;
 
-  void judge(const Chain& chain, std::span<const ChainRule> rules) {
+  void judge(const Chain& chain, std::span<const ChainRule> rules, bool secondary = false) {
     for (const ChainRule rule : rules) {
       auto cause = rule(scene_, chain);
       if (!cause) continue;
-      const Identity identity = identity_of(chain, *cause);
+      cause->secondary = secondary;
+const Identity identity = identity_of(chain, *cause);
       if (known_.insert(identity).second) findings.push_back(finding_of(scene_, chain, std::move(*cause)));
       return;
     }
@@ -51,7 +52,7 @@ class Collector {
                .steps = {chain.steps.begin(), chain.steps.begin() + static_cast<std::ptrdiff_t>(length)}};
     if (part.last_thread() == nullptr || unanswered_stop(*part.last_thread()) == nullptr) return;
     part.steps.back().edge.reset();
-    judge(part, std::array<ChainRule, 1>{cancellation_unanswered});
+    judge(part, std::array<ChainRule, 1>{cancellation_unanswered}, true);
   }
 
  private:

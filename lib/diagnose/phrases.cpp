@@ -32,7 +32,8 @@ std::string who(const Scene& scene, const Threads& threads) {
 
 std::string function_of(const Scene& scene, const Thread& thread) {
   const auto place = scene.facts(thread).place;
-  return place ? model::spell_frame(scene.frames(thread)[*place]) : "";
+  if (place) return model::spell_frame(scene.frames(thread)[*place]);
+  return scene.facts(thread).is_in(model::Context::exit_handlers) ? "exit" : "";
 }
 
 record::Site site_of(const Scene& scene, const Thread& thread) {
@@ -46,6 +47,7 @@ std::string where(const Scene& scene, const Thread& thread) {
   const std::string function = function_of(scene, thread);
   const std::string site = model::spell_site(site_of(scene, thread));
   if (function.empty()) return "";
+  if (function == "main" && !site.empty()) return " at " + site;
   return site.empty() ? " in " + function : fmt::format(" in {} ({})", function, site);
 }
 
@@ -62,7 +64,7 @@ std::string state_of(const Scene& scene, const Thread& thread) {
   if (thread.state == ThreadState::running) return "running";
   if (thread.state == ThreadState::uninterruptible) return "held by the kernel";
   if (thread.wait.kind == WaitKind::sleep || thread.slot.wait.kind == record::WaitKind::sleep) return "sleeping";
-  if (scene.is_idle(thread)) return "idle";
+  
   return is_io(thread.wait.kind) || is_lock(thread.wait.kind) ? "blocked" : "waiting";
 }
 

@@ -21,6 +21,7 @@ struct Cause {
   std::optional<Severity> severity;   // by default it depends on whether the chain may clear by itself
   const Thread* root = nullptr;       // by default the last thread on the chain
   std::optional<std::size_t> length;  // the steps that bear on it, if not all do
+  bool secondary = false;  // it follows another finding, which has said what is exiting
 };
 
 using ChainRule = std::optional<Cause> (*)(const Scene&, const Chain&);

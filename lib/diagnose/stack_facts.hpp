@@ -1,6 +1,7 @@
 // What one stack says about its thread, once the program's own frames are told from the libraries'.
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <optional>
 #include <set>
@@ -28,6 +29,7 @@ struct StackFacts {
   std::string entry;              // the outermost function of the program's own
 
   std::vector<model::Context> contexts;
+  [[nodiscard]] bool is_in(model::Context context) const { return std::ranges::find(contexts, context) != contexts.end(); }
 };
 
 // Also marks the program's own frames.

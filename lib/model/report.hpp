@@ -94,7 +94,6 @@ struct Report {
 // The events of a process's flight records. Times count from the oldest event of the first reading.
 struct History {
   std::vector<record::Event> events;
-  std::map<record::PoolId, std::string> pool_names;
 };
 
 }  // namespace poolstat::model

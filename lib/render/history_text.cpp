@@ -29,12 +29,12 @@ std::string subject_of(const record::Event& event) {
 std::string to_text(const model::History& history, const TextOptions& options) {
   Page page(options.colour);
   for (const record::Event& event : history.events) {
-    const auto pool = history.pool_names.find(event.pool);
+    
     const bool is_routine = event.kind == record::EventKind::submitted || event.kind == record::EventKind::started ||
                             event.outcome == record::Outcome::succeeded;
     const std::string site = model::spell_site(event.site);
     page.line({{fmt::format("{:12.6f}  {:>7}  ", Seconds(event.at).count(), event.tid), Tone::faint},
-               {fmt::format("{:<12}  ", printable(pool != history.pool_names.end() ? pool->second : "-"))},
+               {fmt::format("{:<12}  ", printable(event.pool_name.empty() ? "-" : event.pool_name))},
                {fmt::format("{:<14}", model::name_of(event.kind)), is_routine ? Tone::plain : Tone::strong},
                {"  " + subject_of(event)},
                {site.empty() || site == event.name ? "" : "  " + site, Tone::faint}});

@@ -1,8 +1,8 @@
 // The JSON form of each type, stated once for writing and for reading.
 //
-// An archive offers field(name, value), which a reader may find missing, and these kinds of it: required(); ago() for
-// a time in the past; id() for a number too large for some JSON readers; group() for members that form an object of
-// their own; last_and_rest() for a list whose last item is the one that matters.
+// An archive offers field(name, value), which is left out if it has no value, and these kinds of it: required();
+// nullable(), which is written all the same; ago() for a time in the past; id() for a number too large for some JSON
+// readers; group() for members that form an object of their own; last_and_rest() for a list whose last item matters most.
 #pragma once
 
 #include <concepts>
@@ -114,7 +114,7 @@ void fields(auto& archive, Is<model::ReportedThread> auto& thread) {
   archive.field("tid", thread.tid);
   archive.field("name", thread.name);
   archive.field("state", thread.state);
-  archive.field("stack", thread.stack);
+  archive.nullable("stack", thread.stack);
   archive.last_and_rest("task", "outer_tasks", thread.slot.tasks);
   archive.field("locks", thread.slot.locks);
   archive.field("who", thread.who);
@@ -186,6 +186,20 @@ void fields(auto& archive, Is<record::HoldCounter> auto& counter) {
   archive.field("holds", counter.holds);
 }
 
+void fields(auto& archive, Is<record::Event> auto& event) {
+  archive.field("seconds", event.at);
+  archive.field("kind", event.kind);
+  archive.field("tid", event.tid);
+  archive.field("pool", event.pool_name);
+  archive.id("task", event.task);
+  archive.field("name", event.name);
+  site_fields(archive, event.site);
+  archive.field("outcome", event.outcome);
+  archive.field("state", event.state);
+  archive.field("waited_seconds", event.waited);
+  archive.field("detail", event.detail);
+}
+
 void fields(auto& archive, Is<model::Link> auto& link) {
   archive.field("pid", link.pid);
   archive.field("tid", link.tid);
@@ -204,7 +218,7 @@ void fields(auto& archive, Is<model::Finding> auto& finding) {
   archive.field("summary", finding.summary);
   archive.field("advice", finding.advice);
   archive.field("details", finding.details);
-  archive.field("root_tid", finding.root_tid);
+  archive.nullable("root_tid", finding.root_tid);
   archive.field("chain", finding.chain);
   archive.field("contexts", finding.contexts);
 }

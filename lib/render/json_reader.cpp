@@ -33,6 +33,7 @@ class Reader {
     const auto found = object_.find(name);
     if (found != object_.end() && !found->is_null()) read_value(*found, path_ + "." + name, value);
   }
+  void nullable(const char* name, auto& value) { field(name, value); }
   void required(const char* name, auto& value) {
     if (object_.value(name, Json()).is_null()) refuse(path_ + "." + name, "is missing");
     field(name, value);

@@ -18,7 +18,10 @@ class Writer {
  public:
   Json object = Json::object();
 
-  void field(const char* name, const auto& value) { object[name] = json_of(value); }
+  void field(const char* name, const auto& value) {
+    if (Json json = json_of(value); !json.is_null()) object[name] = std::move(json);
+  }
+  void nullable(const char* name, const auto& value) { object[name] = json_of(value); }
   void required(const char* name, const auto& value) { field(name, value); }
   void ago(const char* name, record::Time time) { field(name, -time); }
   void ago(const char* name, const std::optional<record::Time>& time) {
@@ -63,22 +66,6 @@ std::string text_of(const Json& json, int indent) {
   return json.dump(indent, ' ', false, Json::error_handler_t::replace) + "\n";
 }
 
-Json json_of(const record::Event& event, const model::History& history) {
-  Writer writer;
-  writer.field("seconds", event.at);
-  writer.field("kind", event.kind);
-  writer.field("tid", event.tid);
-  const auto pool = history.pool_names.find(event.pool);
-  writer.field("pool", pool != history.pool_names.end() ? pool->second : "");
-  writer.id("task", event.task);
-  writer.field("name", event.name);
-  site_fields(writer, event.site);
-  writer.field("outcome", event.outcome);
-  writer.field("state", event.state);
-  writer.field("waited_seconds", event.waited);
-  writer.field("detail", event.detail);
-  return std::move(writer.object);
-}
 
 }  // namespace
 
@@ -99,14 +86,12 @@ std::string to_json(const std::vector<model::Process>& processes) {
 }
 
 std::string to_json(const model::History& history) {
-  Json events = Json::array();
-  for (const record::Event& event : history.events) events.push_back(json_of(event, history));
-  return text_of({{"events", std::move(events)}}, 2);
+  return text_of({{"events", json_of(history.events)}}, 2);
 }
 
 std::string to_json_lines(const model::History& history) {
   std::string lines;
-  for (const record::Event& event : history.events) lines += text_of(json_of(event, history), -1);
+  for (const record::Event& event : history.events) lines += text_of(json_of(event), -1);
   return lines;
 }
 

@@ -20,7 +20,7 @@ constexpr std::size_t threads_named = 3, brief_frames = 6;
 
 std::vector<Cell> row_of(const Frame& frame) {
   std::string name = frame.signal_trampoline ? "<signal handler called>" : model::spell_frame(frame);
-  if (!frame.entered_as.empty() && (frame.function.empty() || !frame.application))
+  if (!frame.entered_as.empty() && frame.function.empty())
     name += fmt::format(" (called as {})", model::fold_function(frame.entered_as));
   if (frame.inlined) name += " (inlined)";
   const std::string place =
@@ -95,7 +95,7 @@ void add_heading(Page& page, const ThreadGroup& group, bool all) {
   const model::ReportedThread& first = *group.front();
   const std::string count = group.size() > 1 ? fmt::format("{} threads: ", group.size()) : "";
   page.line({{fmt::format("{}{}{}", count, fmt::join(names, ", "), shown < group.size() ? ", ..." : ""), Tone::strong},
-             {"  " + first.doing},
+             {"  " + first.doing + (first.idle ? " (idle)" : "")},
              {group.size() == 1 && first.off_cpu ? ", off the CPU for " + model::spell_duration(*first.off_cpu) : "",
               Tone::faint}});
   for (const std::string& text : notes) page.line("  " + text);
