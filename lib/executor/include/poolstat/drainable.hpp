@@ -2,6 +2,7 @@
 #pragma once
 
 #include <chrono>
+#include <cstdint>
 #include <functional>
 #include <poolstat/task.hpp>
 #include <vector>
@@ -25,9 +26,10 @@ struct [[nodiscard]] CloseResult {
   Unfinished unfinished;
   std::vector<TaskInfo> interrupted, failed;  // ended during the close without succeeding
   std::chrono::nanoseconds drain_time{}, cancel_time{};
+  std::uint64_t stored = 0;  // jobs that a JobQueue leaves in its store for the next start
 };
 
-// Whatever a shutdown can close: a pool, a hold counter.
+// Whatever a shutdown can close: a pool, a hold counter, a job queue.
 class Drainable {
  public:
   virtual ~Drainable() = default;
