@@ -26,6 +26,10 @@ function(poolstat_add_test name)
   catch_discover_tests(${name}_test TEST_PREFIX "${name}: " PROPERTIES TIMEOUT 240 LABELS ${arg_LABEL})
 endfunction()
 
+add_library(poolstat_test_child STATIC support/child.cpp)
+poolstat_configure(poolstat_test_child)
+target_include_directories(poolstat_test_child PUBLIC .)
+
 # Inside the watched process.
 add_library(poolstat_test_in_process STATIC support/in_process.cpp)
 poolstat_configure(poolstat_test_in_process)
@@ -51,4 +55,5 @@ endif()
 
 # Outside it.
 if(POOLSTAT_BUILD_TOOL)
+  include(outside.cmake)
 endif()

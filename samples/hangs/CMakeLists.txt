@@ -19,8 +19,10 @@ poolstat_add_hangs(Threads::Threads
   server_never_stopped sigterm_no_effect slow_flush spawn_stuck spin_on_flag stdio_lock_at_exit stopped_process)
 
 poolstat_add_hangs(poolstat::executor
-  backlog healthy_service shutdown_not_requested task_deadlock task_ignores_stop task_swallows_cancel
-  task_waits_for_lock tasks_abandoned worker_dies)
+  backlog delayed_task_pending healthy_service pool_starvation shutdown_not_requested shutdown_order task_deadlock
+  task_ignores_stop task_overdue task_swallows_cancel task_waits_for_lock tasks_abandoned worker_dies)
+
+poolstat_add_hangs(poolstat::probes hold_leaked reader_blocks_writer)
 
 add_library(hang_plugin MODULE plugin.cpp)
 poolstat_configure(hang_plugin)

@@ -1,0 +1,52 @@
+# What ./dev and .ci/run need, by Debian's names. NAME:PROGRAM is satisfied by that program from anywhere.
+
+build_packages=(g++ cmake make ninja-build ccache pkgconf libunwind-dev libdw-dev zlib1g-dev libfmt-dev
+  nlohmann-json3-dev libcli11-dev)
+test_packages=(catch2 libvalijson-dev)
+bench_packages=(libasio-dev libtbb-dev elfutils gdb)
+all_test_packages=("${bench_packages[@]}" clang-19 libdebuginfod1 libabsl-dev libglib2.0-dev libcpp-httplib-dev
+  libspdlog-dev rustc:rustc redis-server postgresql nginx curl default-jdk-headless:javac nodejs:node python3
+  debian-archive-keyring)
+
+cache=${XDG_CACHE_HOME:-$HOME/.cache}/poolstat
+newer_glibc=$cache/glibc/usr/lib/x86_64-linux-gnu
+
+as_root() {
+  if ((EUID == 0)); then "$@"; else sudo "$@"; fi
+}
+
+need_packages() {
+  local entry missing=()
+  if ! command -v apt-get >/dev/null; then
+    echo "This is not a Debian system. If the build fails, install your system's equivalents of: ${*%:*}" >&2
+    return
+  fi
+  for entry in "$@"; do
+    [[ $entry == *:* ]] && command -v "${entry#*:}" >/dev/null && continue
+    [[ $(dpkg-query -W -f '${Status}' "${entry%:*}" 2>/dev/null) == *'ok installed'* ]] || missing+=("${entry%:*}")
+  done
+  ((${#missing[@]} > 0)) || return 0
+  if ((EUID != 0)) && ! command -v sudo >/dev/null; then
+    echo "There is no sudo here. As root, run: apt-get install ${missing[*]}" >&2
+    return 1
+  fi
+  echo "Installing: ${missing[*]}"
+  as_root apt-get update -qq
+  as_root env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${missing[@]}"
+}
+
+# Unpacks Debian 13's libc into the cache, from the mirror that this machine uses. Nothing is installed.
+need_newer_glibc() {
+  [[ -f $newer_glibc/libc.so.6 ]] && return
+  echo "Fetching Debian 13's glibc into $cache"
+  local mirror work
+  mirror=$(apt-get indextargets --format '$(REPO_URI)' --no-release-info | grep -m1 '/debian/$')
+  work=$(mktemp -d)
+  mkdir -p "$work/lists/partial" "$cache"
+  echo "deb [signed-by=/usr/share/keyrings/debian-archive-keyring.gpg] $mirror trixie main" >"$work/sources.list"
+  local private=(-qq -o Dir::Etc::SourceList="$work/sources.list" -o Dir::Etc::SourceParts=- -o Dir::State::Lists="$work/lists"
+    -o Dir::State::Status=/dev/null -o Dir::Cache="$work" -o APT::Sandbox::User="$(id -un)")
+  (cd "$work" && apt-get "${private[@]}" update && apt-get "${private[@]}" download libc6 && dpkg-deb -x libc6_*.deb glibc)
+  mv -T "$work/glibc" "$cache/glibc"
+  rm -r "$work"
+}

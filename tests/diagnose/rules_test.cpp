@@ -1,0 +1,245 @@
+// Rules on snapshots that are built by hand, for the cases that a live process shows too seldom.
+#include "diagnose/diagnose.hpp"
+#include "support/catch.hpp"
+
+namespace poolstat::test {
+namespace {
+
+using namespace std::chrono_literals;
+using model::FindingId;
+using model::Severity;
+using model::Status;
+using model::WaitKind;
+
+class Process {
+ public:
+  Process() {
+    snapshot.processes.push_back({.pid = 1, .name = "service", .window = 1s});
+    process().threads.reserve(16);  // so that references to them last
+  }
+
+  model::Process& process() { return snapshot.processes.front(); }
+
+  // A thread that did not run during the window. The first is the main one.
+  model::Thread& add(model::Wait wait, const std::vector<std::string>& functions = {"work"}) {
+    model::Stack& stack = snapshot.stacks.emplace_back();
+    for (const std::string& function : functions)
+      stack.frames.push_back({.function = function, .file = "service.cpp", .module = "/opt/service"});
+    return process().threads.emplace_back(model::Thread{.pid = 1,
+                                                        .tid = static_cast<model::Pid>(snapshot.stacks.size()),
+                                                        .stack = snapshot.stacks.size() - 1,
+                                                        .wait = std::move(wait),
+                                                        .settled = true,
+                                                        .activity = model::Activity{.same_wait = true}});
+  }
+
+  record::Pool& add_pool(record::PoolState state) {
+    if (!process().recording) process().recording.emplace().pools.reserve(4);
+    auto& pools = process().recording->pools;
+    return pools.emplace_back(record::Pool{.id = pools.size() + 1, .name = "pool", .state = state, .threads = 1});
+  }
+
+  model::Thread& add_task(const record::Pool& pool, model::Wait wait) {
+    model::Thread& thread = add(std::move(wait));
+    thread.slot = {.worker_of = pool.id,
+                   .tasks = {{.id = 100U + thread.tid,
+                              .pool = pool.id,
+                              .name = "task" + std::to_string(thread.tid),
+                              .started_at = -10s}}};
+    return thread;
+  }
+
+  [[nodiscard]] model::Report diagnose(bool exiting = false) const { return diagnose::diagnose(snapshot, exiting); }
+
+  model::Snapshot snapshot;
+};
+
+model::Wait lock_of(model::Pid owner, model::OwnerState state = model::OwnerState::alive) {
+  return {.kind = WaitKind::mutex, .address = 64U * owner, .owner = model::Owner{1, owner, state}, .timed = false};
+}
+model::Wait join(model::Pid tid) { return {.kind = WaitKind::join, .owner = model::Owner{1, tid}}; }
+model::Wait sleeping() { return {.kind = WaitKind::sleep, .timed = true}; }
+model::Wait on_futex(std::uint64_t address) { return {.kind = WaitKind::futex, .address = address}; }
+
+std::vector<FindingId> ids_of(const model::Report& report) {
+  std::vector<FindingId> ids;
+  ids.reserve(report.findings.size());
+  for (const model::Finding& finding : report.findings) ids.push_back(finding.id);
+  return ids;
+}
+
+TEST_CASE("a cycle is a deadlock only if it was there twice, nobody in it ran, and no wait is timed") {
+  Process process;
+  process.add(lock_of(2));
+  model::Thread& second = process.add(lock_of(1));
+  CHECK(ids_of(process.diagnose()) == std::vector{FindingId::deadlock});
+  SECTION("it ran while the waits were read") { second.settled = false; }
+  SECTION("the first look saw another wait") { second.activity->same_wait = false; }
+  SECTION("it began during the window") { second.activity.reset(); }
+  SECTION("its wait has a time limit") { second.wait.timed = true; }
+  CHECK(process.diagnose().status == Status::ok);
+}
+
+TEST_CASE("a cycle that many threads run into is reported once, without them") {
+  Process process;
+  process.add(lock_of(3));
+  process.add(lock_of(4));
+  process.add(lock_of(4));
+  process.add(lock_of(3));
+  const model::Report report = process.diagnose();
+  REQUIRE(report.findings.size() == 1);
+  CHECK(report.findings[0].chain.size() == 2);
+  CHECK(process.diagnose(true).findings.size() == 1);
+}
+
+TEST_CASE("a lock that was held across fork may still be the child's main thread's") {
+  Process process;
+  process.add(sleeping());
+  process.add(lock_of(99, model::OwnerState::left_at_fork));
+  CHECK(process.diagnose().findings.empty());
+  process.process().threads[0].wait = join(2);
+  CHECK(ids_of(process.diagnose(true)) == std::vector{FindingId::lock_owner_gone});
+}
+
+TEST_CASE("a sleeping task is an error only past a deadline, an unanswered stop or --exiting") {
+  Process process;
+  record::Pool& pool = process.add_pool(record::PoolState::shutdown);
+  process.add(on_futex(64)).slot.wait = {.kind = record::WaitKind::termination, .pool = pool.id, .deadline = 1h};
+  record::Task& task = process.add_task(pool, sleeping()).slot.tasks[0];
+  CHECK(process.diagnose().findings.at(0).severity == Severity::warning);
+  CHECK(process.diagnose().status == Status::draining);
+  CHECK(process.diagnose(true).status == Status::stuck);
+
+  task.stop_requested_at = -900ms;
+  CHECK(ids_of(process.diagnose()) == std::vector{FindingId::sleep_loop});
+  task.stop_requested_at = -5s;
+  CHECK(ids_of(process.diagnose()) == std::vector{FindingId::cancellation_ignored});
+  task.stop_seen_at = -500ms;
+  CHECK(process.diagnose().status == Status::draining);
+  pool.drain_deadline = -1ms;
+  CHECK(process.diagnose().status == Status::stuck);
+}
+
+TEST_CASE("the closing thread's own time-out is no way to clear") {
+  Process process;
+  const record::Pool& pool = process.add_pool(record::PoolState::shutdown);
+  process.add(on_futex(64)).slot.wait = {.kind = record::WaitKind::termination, .pool = pool.id, .deadline = 1h};
+  process.add_task(pool, {.kind = WaitKind::read, .call = "read", .timed = false});
+  CHECK(process.diagnose().status == Status::stuck);
+}
+
+TEST_CASE("each stuck task of a closing pool gets its own finding, and another pool's tasks get none") {
+  Process process;
+  const record::Pool& closing = process.add_pool(record::PoolState::stop);
+  const record::Pool& open = process.add_pool(record::PoolState::running);
+  process.add(sleeping());
+  process.add_task(closing, sleeping()).slot.tasks[0].stop_requested_at = -5s;
+  record::Task& swallowing = process.add_task(closing, sleeping()).slot.tasks[0];
+  swallowing.stop_requested_at = swallowing.stop_seen_at = -5s;
+  process.add_task(closing, lock_of(1)).slot.tasks[0].stop_requested_at = -5s;
+  process.add_task(open, {.kind = WaitKind::read, .call = "read"});
+  CHECK(ids_of(process.diagnose()) == std::vector{FindingId::lock_blocks_exit, FindingId::cancellation_swallowed,
+                                                  FindingId::cancellation_ignored, FindingId::cancellation_ignored});
+}
+
+TEST_CASE("a cancelled task that carries on in a running pool is a warning") {
+  Process process;
+  process.add(sleeping());
+  process.add_task(process.add_pool(record::PoolState::running), sleeping()).slot.tasks[0].stop_requested_at = -5s;
+  CHECK(process.diagnose().findings.at(0).severity == Severity::warning);
+  CHECK(process.diagnose().status == Status::ok);
+}
+
+TEST_CASE("a wait on a future is an edge to the thread that runs its task") {
+  Process process;
+  const record::Pool& pool = process.add_pool(record::PoolState::running);
+  model::Thread& main = process.add(on_futex(64));
+  const model::Thread& worker = process.add_task(pool, lock_of(1));
+  main.slot.wait = {.kind = record::WaitKind::future, .pool = pool.id, .task = worker.slot.tasks[0].id, .since = -5s};
+  const model::Report report = process.diagnose();
+  CHECK(ids_of(report) == std::vector{FindingId::deadlock});
+  CHECK(report.findings.at(0).root_tid == 1);
+}
+
+TEST_CASE("two pools that wait for each other's queues are starved, unless a worker is free or a wait is timed") {
+  Process process;
+  process.add(sleeping());
+  record::Pool& one = process.add_pool(record::PoolState::running);
+  record::Pool& other = process.add_pool(record::PoolState::running);
+  one.ledger.queued = other.ledger.queued = 1;
+  process.add_task(one, on_futex(64)).slot.wait = {
+      .kind = record::WaitKind::future, .pool = other.id, .task = 7, .since = -5s};
+  record::Wait& wait = process.add_task(other, on_futex(128)).slot.wait;
+  wait = {.kind = record::WaitKind::future, .pool = one.id, .task = 8, .since = -5s};
+  CHECK(process.diagnose().findings.at(0).id == FindingId::pool_starvation);
+  SECTION("a worker is in other work") { process.add_task(other, sleeping()); }
+  SECTION("a worker is starting") { other.threads = 2; }
+  SECTION("a wait is timed") { wait.deadline = 1h; }
+  CHECK(process.diagnose().status == Status::ok);
+}
+
+TEST_CASE("discarded tasks are a warning") {
+  Process process;
+  process.add(sleeping());
+  process.add_pool(record::PoolState::running).ledger.discarded = 2;
+  CHECK(ids_of(process.diagnose()) == std::vector{FindingId::tasks_dropped});
+  CHECK(process.diagnose().status == Status::ok);
+}
+
+TEST_CASE("a library's wait leads to the thread that runs its task, not to one that merely sleeps") {
+  Process process;
+  process.add(on_futex(64), {"tf::Executor::wait_for_all()", "main"});
+  process.add(sleeping(), {"housekeeping"});
+  process.add(sleeping(), {"poll_sensor", "tf::Executor::_invoke()"}).activity->wakeups = 20;
+  process.add(on_futex(128), {"tf::Executor::_wait_for_task()"});
+  const model::Report report = process.diagnose(true);
+  CHECK(report.findings.at(0).root_tid == 3);
+  CHECK(report.findings.at(0).chain.at(0).certainty == model::Certainty::inferred);
+  CHECK(report.findings.at(0).chain.at(0).alternatives.empty());
+  CHECK(report.threads.back().idle);
+}
+
+TEST_CASE("joining one thread after another is draining, and waking is not") {
+  Process process;
+  model::Thread& main = process.add(join(2));
+  process.add(sleeping());
+  main.activity = {.wakeups = 3, .next_in_line = true};
+  CHECK(process.diagnose(true).status == Status::draining);
+  main.wait = sleeping();
+  main.activity = {.wakeups = 20, .bytes_read = 80'000, .bytes_written = 800, .write_calls = 20, .same_wait = true};
+  CHECK(ids_of(process.diagnose(true)) == std::vector{FindingId::sleep_loop});
+}
+
+TEST_CASE("a wait that began during the window asks for another look") {
+  Process process;
+  model::Thread& main = process.add(lock_of(2));
+  process.add(sleeping());
+  CHECK_FALSE(diagnose::gaps_in(process.snapshot, true).late_wait);
+  main.activity = {.wakeups = 1};
+  CHECK(diagnose::gaps_in(process.snapshot, true).late_wait);
+}
+
+TEST_CASE("PID 1 with no handler gets SIGTERM if it waits for it") {
+  Process process;
+  process.process().is_init = true;
+  model::Thread& main = process.add({.kind = WaitKind::signal, .call = "pause"});
+  CHECK(ids_of(process.diagnose(true)) == std::vector{FindingId::signal_has_no_effect});
+  main.wait.call = "rt_sigtimedwait";
+  CHECK(ids_of(process.diagnose(true)) == std::vector{FindingId::never_woken});
+}
+
+TEST_CASE("with memory denied and the record readable the status is unknown, unless the record shows an error") {
+  Process process;
+  process.process().refusal = "no permission";
+  record::Pool& pool = process.add_pool(record::PoolState::running);
+  process.add({});
+  CHECK(process.diagnose().status == Status::unknown);
+  CHECK(process.diagnose(true).status == Status::unknown);
+  CHECK_FALSE(process.diagnose().refused);
+  pool.state = record::PoolState::stop;
+  process.add_task(pool, {}).slot.tasks[0].stop_requested_at = -5s;
+  CHECK(process.diagnose().status == Status::stuck);
+}
+
+}  // namespace
+}  // namespace poolstat::test

@@ -1,0 +1,50 @@
+# The tests of the outside layers, which run the real tool against real processes.
+add_subdirectory(targets)
+
+set(POOLSTAT_NEWER_GLIBC "" CACHE PATH "A folder with ld-linux-x86-64.so.2 and libc.so.6 of glibc 2.39 or later")
+
+add_library(poolstat_test_tool STATIC
+  capture/known_waits.cpp support/expected_hang.cpp support/tool.cpp tool/catalogue.cpp)
+poolstat_configure(poolstat_test_tool)
+target_compile_options(poolstat_test_tool PRIVATE -O0 -g1)
+target_compile_definitions(poolstat_test_tool PUBLIC
+  BUILD_DIR="${PROJECT_BINARY_DIR}" SOURCE_DIR="${PROJECT_SOURCE_DIR}" NEWER_GLIBC_DIR="${POOLSTAT_NEWER_GLIBC}")
+target_link_libraries(poolstat_test_tool PUBLIC poolstat_test_child poolstat_test_main poolstat_render ${CMAKE_DL_LIBS})
+set(under_test poolstat_tool poolstat_hangs poolstat_test_targets)
+
+find_package(nlohmann_json REQUIRED)
+find_path(POOLSTAT_VALIJSON valijson/validator.hpp REQUIRED)
+
+poolstat_add_test(capture LINK poolstat_test_tool poolstat_capture
+  SOURCES capture/harm_test.cpp capture/stacks_test.cpp capture/waits_test.cpp)
+poolstat_add_test(diagnose SOURCES diagnose/rules_test.cpp LINK poolstat_diagnose)
+poolstat_add_test(render LINK poolstat_test_tool nlohmann_json::nlohmann_json
+  SOURCES render/schema_test.cpp render/views_test.cpp)
+target_include_directories(render_test SYSTEM PRIVATE ${POOLSTAT_VALIJSON})
+poolstat_add_test(tool LINK poolstat_test_tool
+  SOURCES package/package_test.cpp tool/commands_test.cpp tool/instrumented_test.cpp tool/unmodified_test.cpp)
+set_source_files_properties(package/package_test.cpp PROPERTIES COMPILE_DEFINITIONS CMAKE="${CMAKE_COMMAND}")
+foreach(test capture render tool)
+  add_dependencies(${test}_test ${under_test})
+endforeach()
+
+# The consumer is built by the package test. This lets the compiler's warnings and clang-tidy see it too.
+add_library(poolstat_test_consumer OBJECT package/consumer/main.cpp)
+poolstat_configure(poolstat_test_consumer)
+target_link_libraries(poolstat_test_consumer PRIVATE poolstat::probes)
+
+if(POOLSTAT_TEST_ALL)
+  if(NOT EXISTS "${POOLSTAT_NEWER_GLIBC}/libc.so.6")
+    message(FATAL_ERROR "POOLSTAT_TEST_ALL needs POOLSTAT_NEWER_GLIBC. ./dev test --all fetches one.")
+  endif()
+  file(GLOB postgresql_folders /usr/lib/postgresql/*/bin)
+  find_path(POOLSTAT_POSTGRESQL_PROGRAMS initdb HINTS ${postgresql_folders} PATH_SUFFIXES bin REQUIRED)
+  find_program(POOLSTAT_NGINX nginx PATHS /usr/sbin REQUIRED)
+
+  add_subdirectory(libraries)
+  poolstat_add_test(world LABEL all LINK poolstat_test_tool
+    SOURCES capture/surroundings_test.cpp libraries/libraries_test.cpp servers/servers_test.cpp)
+  set_source_files_properties(servers/servers_test.cpp PROPERTIES
+    COMPILE_DEFINITIONS "POSTGRESQL_DIR=\"${POOLSTAT_POSTGRESQL_PROGRAMS}\";NGINX=\"${POOLSTAT_NGINX}\"")
+  add_dependencies(world_test ${under_test})
+endif()

@@ -1,0 +1,49 @@
+# Programs for the tests to look at, built in ways that matter to an unwinder.
+add_custom_target(poolstat_test_targets)
+
+function(poolstat_add_target name source)
+  cmake_parse_arguments(arg "" "" "COMPILE;LINK" ${ARGN})
+  add_executable(target_${name} ${source})
+  poolstat_configure(target_${name})
+  set_target_properties(target_${name} PROPERTIES OUTPUT_NAME ${name}
+                                                  RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/targets)
+  target_include_directories(target_${name} PRIVATE ${PROJECT_SOURCE_DIR}/samples/hangs)
+  target_compile_options(target_${name} PRIVATE -O2 -g ${arg_COMPILE})
+  target_link_libraries(target_${name} PRIVATE Threads::Threads ${arg_LINK})
+  add_dependencies(poolstat_test_targets target_${name})
+endfunction()
+
+# NAME_stripped, with no symbols at all, and its debug file in debug/.
+function(poolstat_strip_target name)
+  add_custom_command(TARGET target_${name} POST_BUILD
+    COMMAND ${CMAKE_COMMAND} -E make_directory debug
+    COMMAND ${CMAKE_OBJCOPY} --only-keep-debug --compress-debug-sections ${name} debug/${name}.debug
+    COMMAND ${CMAKE_OBJCOPY} --strip-all --add-gnu-debuglink=debug/${name}.debug ${name} ${name}_stripped)
+endfunction()
+
+poolstat_add_target(awkward awkward.cpp)
+poolstat_add_target(sensitive sensitive.cpp)
+poolstat_add_target(waits waits.cpp)
+poolstat_add_target(waits_static waits.cpp LINK -static)
+poolstat_add_target(deep_stacks deep_stacks.cpp LINK -Wl,--build-id)
+poolstat_add_target(deep_stacks_unoptimised deep_stacks.cpp COMPILE -O0)
+poolstat_add_target(deep_stacks_frame_pointers deep_stacks.cpp COMPILE -fno-omit-frame-pointer)
+poolstat_add_target(deep_stacks_hardened deep_stacks.cpp
+                    COMPILE -fno-omit-frame-pointer -fcf-protection -fstack-clash-protection -fno-plt -gdwarf-4)
+poolstat_add_target(deep_stacks_split_dwarf deep_stacks.cpp COMPILE -gsplit-dwarf)
+poolstat_add_target(deep_stacks_static deep_stacks.cpp LINK -static)
+poolstat_add_target(deep_stacks_no_id deep_stacks.cpp LINK -Wl,--build-id=none)
+foreach(name deep_stacks deep_stacks_no_id waits_static)
+  poolstat_strip_target(${name})
+endforeach()
+
+if(POOLSTAT_TEST_ALL)
+  find_program(POOLSTAT_CLANG NAMES clang++-19 clang++ REQUIRED)
+  foreach(level 0 2)
+    add_custom_command(OUTPUT deep_stacks_clang_${level} DEPENDS deep_stacks.cpp
+      COMMAND ${POOLSTAT_CLANG} -std=c++20 -O${level} -g -pthread -I${PROJECT_SOURCE_DIR}/samples/hangs
+              ${CMAKE_CURRENT_SOURCE_DIR}/deep_stacks.cpp -o deep_stacks_clang_${level})
+  endforeach()
+  add_custom_target(target_clang_builds DEPENDS deep_stacks_clang_0 deep_stacks_clang_2)
+  add_dependencies(poolstat_test_targets target_clang_builds)
+endif()

@@ -1,0 +1,74 @@
+// Processes that are hard to look at.
+//   churn       starts and joins threads as fast as it can
+//   brief       does so for as many microseconds as the second argument says, and exits
+//   names       has thread names that are meant to break parsers and terminals
+//   private     is not dumpable
+//   dead-page   has memory that blocks whoever reads it
+#include <fcntl.h>
+#include <linux/userfaultfd.h>
+#include <poll.h>
+#include <sys/ioctl.h>
+#include <sys/mman.h>
+#include <sys/syscall.h>
+
+#include <cstdlib>
+#include <fstream>
+#include <latch>
+#include <string>
+#include <vector>
+
+#include "sample.hpp"
+
+void churn(std::chrono::microseconds span) {
+  sample::ready();
+  for (const auto end = std::chrono::steady_clock::now() + span; std::chrono::steady_clock::now() < end;) {
+    std::vector<std::jthread> threads;
+    threads.reserve(8);
+    for (int i = 0; i < 8; ++i) threads.emplace_back([i] { std::this_thread::sleep_for(i * 100us); });
+  }
+  _exit(0);
+}
+
+void take_odd_names() {
+  static std::latch named(4);
+  for (const char* name : {"a) R 1 (b", "\x1b[31mred\a", "caf\xc3\xa9 \xff\xfe", "two\nlines"}) {
+    std::thread([=] {
+      sample::name_thread(name);
+      named.count_down();
+      pause();
+    }).detach();
+  }
+  named.wait();
+}
+
+// The page that holds a poll set is taken away under the call, and whoever touches it waits for a server that never
+// answers, as with a file server that is down.
+void kill_a_page() {
+  constexpr std::size_t size = 4096;
+  auto* set = static_cast<pollfd*>(mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
+  *set = {.fd = -1};
+  std::atomic<pid_t> poller = 0;
+  std::thread([&, set] {
+    poller = gettid();
+    poll(set, 1, -1);
+  }).detach();
+  for (long call = 0; call != SYS_poll; std::this_thread::sleep_for(1ms)) {
+    std::ifstream("/proc/self/task/" + std::to_string(poller) + "/syscall") >> call;
+  }
+  const int server = static_cast<int>(syscall(SYS_userfaultfd, O_CLOEXEC));
+  uffdio_api version{.api = UFFD_API};
+  uffdio_register range{.range = {reinterpret_cast<std::uintptr_t>(set), size}, .mode = UFFDIO_REGISTER_MODE_MISSING};
+  sample::must(ioctl(server, UFFDIO_API, &version) == 0 && ioctl(server, UFFDIO_REGISTER, &range) == 0);
+  sample::must(madvise(set, size, MADV_DONTNEED) == 0);
+}
+
+int main(int count, char** words) {
+  const std::string_view mode = sample::begin(count, words);
+  if (mode == "churn") churn(10min);
+  if (mode == "brief") churn(std::chrono::microseconds(std::strtol(words[2], nullptr, 10)));
+  if (mode == "names") take_odd_names();
+  if (mode == "private") prctl(PR_SET_DUMPABLE, 0);
+  if (mode == "dead-page") kill_a_page();
+  sample::ready();
+  pause();
+}
