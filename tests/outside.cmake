@@ -7,7 +7,8 @@ add_library(poolstat_test_tool STATIC
   capture/known_waits.cpp support/expected_hang.cpp support/tool.cpp tool/catalogue.cpp)
 poolstat_configure(poolstat_test_tool)
 target_compile_options(poolstat_test_tool PRIVATE -O0 -g1)
-target_compile_definitions(poolstat_test_tool PUBLIC
+set_property(SOURCE support/tool.cpp PROPERTY COMPILE_DEFINITIONS
+  
   BUILD_DIR="${PROJECT_BINARY_DIR}" SOURCE_DIR="${PROJECT_SOURCE_DIR}" NEWER_GLIBC_DIR="${POOLSTAT_NEWER_GLIBC}")
 target_link_libraries(poolstat_test_tool PUBLIC poolstat_test_child poolstat_test_main poolstat_render ${CMAKE_DL_LIBS})
 set(under_test poolstat_tool poolstat_hangs poolstat_test_targets)

@@ -76,7 +76,7 @@ TEST_CASE("waits and stacks are decoded on a newer glibc") {
   check_known_stacks(verdict);
   CHECK(stack_of(verdict, thread_in(verdict, "deep"))
             .frames.front()
-            .module.starts_with(fs::canonical(NEWER_GLIBC_DIR).string()));
+            .module.starts_with(fs::canonical(newer_glibc_folder()).string()));
 }
 
 TEST_CASE("the catalogue of hangs is explained on a newer glibc") {

@@ -22,7 +22,7 @@ std::string build_consumer(const ScopedFolder& scratch) {
 
 TEST_CASE("another project finds the installed package, and the installed tool reads it") {
   const ScopedFolder scratch;
-  succeed({CMAKE, "--install", BUILD_DIR, "--prefix", scratch / "prefix"});
+  succeed({CMAKE, "--install", build_folder(), "--prefix", scratch / "prefix"});
   CHECK(std::filesystem::exists(scratch / "prefix/share/poolstat/report.schema.json"));
   CHECK(contains(succeed({build_consumer(scratch), scratch / "prefix/bin/poolstat"}), "consumer  RUNNING"));
 }

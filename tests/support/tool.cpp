@@ -10,6 +10,8 @@
 
 namespace poolstat::test {
 
+std::string build_folder() { return BUILD_DIR; }
+std::string newer_glibc_folder() { return NEWER_GLIBC_DIR; }
 std::string tool_path() { return BUILD_DIR "/poolstat"; }
 std::string sample_path(const std::string& name) { return BUILD_DIR "/samples/hangs/" + name; }
 std::string target_path(const std::string& name) { return BUILD_DIR "/tests/targets/" + name; }
@@ -73,7 +75,7 @@ NamelessLibc::NamelessLibc() {
 }
 
 Launch on_newer_glibc(const Words& command) {
-  const std::string folder = NEWER_GLIBC_DIR;
+  const std::string folder = newer_glibc_folder();
   Launch launch{{folder + "/ld-linux-x86-64.so.2", "--library-path", folder}};
   launch.command.insert(launch.command.end(), command.begin(), command.end());
   return launch;

@@ -8,6 +8,8 @@
 
 namespace poolstat::test {
 
+std::string build_folder();
+std::string newer_glibc_folder();
 std::string tool_path();
 std::string sample_path(const std::string& name);  // of samples/hangs
 std::string target_path(const std::string& name);  // of tests/targets

@@ -33,6 +33,8 @@ poolstat_add_target(deep_stacks_hardened deep_stacks.cpp
 poolstat_add_target(deep_stacks_split_dwarf deep_stacks.cpp COMPILE -gsplit-dwarf)
 poolstat_add_target(deep_stacks_static deep_stacks.cpp LINK -static)
 poolstat_add_target(deep_stacks_no_id deep_stacks.cpp LINK -Wl,--build-id=none)
+# A cached object would name the .dwo file of another build folder.
+set_target_properties(target_deep_stacks_split_dwarf PROPERTIES CXX_COMPILER_LAUNCHER "")
 foreach(name deep_stacks deep_stacks_no_id waits_static)
   poolstat_strip_target(${name})
 endforeach()
