@@ -1,3 +1,4 @@
+# shellcheck shell=bash
 # What ./dev and .ci/run need, by Debian's names. NAME:PROGRAM is satisfied by that program from anywhere.
 
 build_packages=(g++ cmake make ninja-build ccache pkgconf libunwind-dev libdw-dev zlib1g-dev libfmt-dev

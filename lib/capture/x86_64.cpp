@@ -131,9 +131,10 @@ FrameShape frame_shape(Address function_start, Address pc, Memory& code) {
     if (frame_set_at && !reserved && at < *frame_set_at + prologue_length) reserved = reserved_bytes(rest);
     if (moves_stack_freely(rest)) fixed = false;
   }
+  // Stack-clash protection takes a large frame a page at a time, in a loop that may not have run at all.
+  if (reserved == probe_step) return {};
   const std::uint64_t least = reserved.value_or(0);
-  // Stack-clash protection takes a large frame a page at a time.
-  return {.least = least, .most = least + saved_registers, .fixed = fixed && frame_set_at && least != probe_step};
+  return {.least = least, .most = least + saved_registers, .fixed = fixed && frame_set_at};
 }
 
 bool is_thread_descriptor(Address address, Memory& memory) {

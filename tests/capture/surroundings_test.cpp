@@ -61,7 +61,8 @@ TEST_CASE("the frames are those that eu-stack gives") {
     REQUIRE(ours.size() == frames.size());
     for (std::size_t i = 0; i < ours.size(); ++i) {
       INFO(ours[i].function << " against " << frames[i].function);
-      CHECK(model::spell_site({ours[i].file, ours[i].line}) == frames[i].site);
+      // _start has no line, and eu-stack gives it that of the function before it.
+      if (ours[i].function != "_start") CHECK(model::spell_site({ours[i].file, ours[i].line}) == frames[i].site);
       // In libc a function has several names, and to a local one we add its scope.
       if (ours[i].application) CHECK(contains(ours[i].function, frames[i].function));
     }

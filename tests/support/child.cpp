@@ -4,6 +4,7 @@
 #include <grp.h>
 #include <linux/capability.h>
 #include <sys/prctl.h>
+#include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -158,7 +159,9 @@ int Child::wait() {
     siginfo_t event{};
     waitid(P_PID, static_cast<id_t>(pid_), &event, WEXITED | WNOWAIT);
     kill(-pid_, SIGKILL);  // while the id is still its own
-    waitpid(pid_, nullptr, 0);
+    rusage usage{};
+    wait4(pid_, nullptr, 0, &usage);
+    peak_kibibytes_ = usage.ru_maxrss;
     status_ = event.si_code == CLD_EXITED ? event.si_status : 128 + event.si_status;
   }
   return *status_;

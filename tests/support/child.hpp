@@ -65,12 +65,14 @@ class Child {
   void settle(std::size_t running = 0);
 
   [[nodiscard]] bool has_ended();
-  int wait();  // its exit status, or 128 + the signal
+  int wait();                                                            // its exit status, or 128 + the signal
+  [[nodiscard]] long peak_kibibytes() const { return peak_kibibytes_; }  // once it has been waited for
 
  private:
   ScopedFolder folder_;
   pid_t pid_ = 0;
   std::optional<int> status_;
+  long peak_kibibytes_ = 0;
 };
 
 struct Result {

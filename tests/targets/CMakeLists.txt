@@ -2,7 +2,7 @@
 add_custom_target(poolstat_test_targets)
 
 function(poolstat_add_target name source)
-  cmake_parse_arguments(arg "" "" "COMPILE;LINK" ${ARGN})
+  cmake_parse_arguments(arg BENCH_ONLY "" "COMPILE;LINK" ${ARGN})
   add_executable(target_${name} ${source})
   poolstat_configure(target_${name})
   set_target_properties(target_${name} PROPERTIES OUTPUT_NAME ${name}
@@ -10,7 +10,9 @@ function(poolstat_add_target name source)
   target_include_directories(target_${name} PRIVATE ${PROJECT_SOURCE_DIR}/samples/hangs)
   target_compile_options(target_${name} PRIVATE -O2 -g ${arg_COMPILE})
   target_link_libraries(target_${name} PRIVATE Threads::Threads ${arg_LINK})
-  add_dependencies(poolstat_test_targets target_${name})
+  if(NOT arg_BENCH_ONLY)
+    add_dependencies(poolstat_test_targets target_${name})
+  endif()
 endfunction()
 
 # NAME_stripped, with no symbols at all, and its debug file in debug/.

@@ -76,7 +76,7 @@ void start_ownerless_waits() {
     std::unique_lock lock(own);
     never_notified.wait_for(lock, 1h, [] { return false; });
   });
-  start("semaphore", [] { sem_wait(&never_posted); });
+  start("semaphore", [] { sample::must(sem_wait(&never_posted) == 0); });
   start("barrier", [] { pthread_barrier_wait(&never_met); });
   start("future", [] {
     std::promise<void> promise;

@@ -3,16 +3,36 @@
 #include "diagnose/rules.hpp"
 
 namespace poolstat::diagnose {
+namespace {
+
+bool has_no_way_out(const Scene& scene, const std::vector<Step>& cycle, const Step& step) {
+  const Thread& thread = *step.thread;
+  const auto is_member = [&](const Thread* other) {
+    return std::ranges::find(cycle, other, &Step::thread) != cycle.end();
+  };
+  switch (step.edge->kind) {
+    case EdgeKind::io: return false;
+    case EdgeKind::child: return thread.wait.children.size() == 1;
+    case EdgeKind::queue: {  // any one worker could get on with the queue
+      const Threads workers = workers_of(scene, thread.pid, *step.edge->pool);
+      return workers.size() >= step.edge->pool->threads && std::ranges::all_of(workers, [&](const Thread* worker) {
+               return is_member(worker) ||
+                      (worker->settled && worker->wait.owner && is_member(scene.thread(worker->wait.owner->tid)));
+             });
+    }
+    // Locks that change hands can be read as a cycle that never was, unless no thread in it ran meanwhile.
+    default: return !thread.wait.owner || thread.settled;
+  }
+}
+
+}  // namespace
 
 std::optional<Cause> deadlock(const Scene& scene, const Chain& chain) {
   if (!chain.cycle_from) return std::nullopt;
   const std::vector<Step> cycle(chain.steps.begin() + static_cast<std::ptrdiff_t>(*chain.cycle_from),
                                 chain.steps.end());
-  // Locks that change hands can be read as a cycle that never was, unless no thread in it ran meanwhile.
-  const auto is_sure = [](const Step& step) {
-    return step.edge->kind != EdgeKind::io && (!step.thread->wait.owner || step.thread->settled);
-  };
-  if (!std::ranges::all_of(cycle, is_sure)) return std::nullopt;
+  if (!std::ranges::all_of(cycle, [&](const Step& step) { return has_no_way_out(scene, cycle, step); }))
+    return std::nullopt;
 
   const Thread& first = *cycle.front().thread;
   if (cycle.size() == 1) {
