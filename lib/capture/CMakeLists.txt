@@ -12,7 +12,7 @@ poolstat_add_layer(capture
   futex_wait.cpp lock_owners.cpp look.cpp memory.cpp module.cpp module_files.cpp moving_threads.cpp observation.cpp
   open_files.cpp proc.cpp proc_text.cpp processor_clocks.cpp records.cpp sockets.cpp source_index.cpp stack_table.cpp
   symbols.cpp thread_descriptors.cpp thread_sample.cpp thread_stop.cpp timeouts.cpp unwind_tables.cpp unwinder.cpp
-  x86_64.cpp)
+  walked_stacks.cpp x86_64.cpp)
 target_link_libraries(poolstat_capture
   PUBLIC poolstat_model poolstat_record
   PRIVATE PkgConfig::libdw PkgConfig::libunwind ZLIB::ZLIB Threads::Threads)

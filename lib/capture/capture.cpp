@@ -147,7 +147,7 @@ class Watcher {
 
   bool offer(const Observation* first, const Observation& last) {
     model::Snapshot snapshot = assemble(outline_, first, last, looker_.stacks());
-    for (const auto* unknowns : {&std::as_const(unknowns_), &looker_.unknowns()}) {
+    for (const auto* unknowns : {&std::as_const(unknowns_), &last.look.unknowns}) {
       snapshot.unknowns.insert(snapshot.unknowns.end(), unknowns->begin(), unknowns->end());
     }
     if (records_.empty())

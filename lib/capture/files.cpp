@@ -26,6 +26,14 @@ std::optional<std::string> read_text(const std::string& path) {
   }
 }
 
+std::optional<std::string> read_record(const std::string& path) {
+  const ScopedDescriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
+  std::array<char, 4096> record;
+  const ssize_t length = file ? read(file.get(), record.data(), record.size()) : -1;
+  if (length < 0) return std::nullopt;
+  return std::string(record.data(), static_cast<std::size_t>(length));
+}
+
 std::optional<std::string> read_link(const std::string& path) {
   std::array<char, PATH_MAX> target;
   const ssize_t length = readlink(path.c_str(), target.data(), target.size());

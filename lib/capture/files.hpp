@@ -10,6 +10,8 @@
 namespace poolstat::capture {
 
 std::optional<std::string> read_text(const std::string& path);
+// For a file of /proc that is one short record, which a single read gives whole.
+std::optional<std::string> read_record(const std::string& path);
 std::optional<std::string> read_link(const std::string& path);
 
 // The entries of a folder whose names are numbers, in ascending order.

@@ -1,5 +1,8 @@
 #include "capture/look.hpp"
 
+#include <future>
+#include <utility>
+
 #include "capture/call_wait.hpp"
 
 namespace poolstat::capture {
@@ -63,8 +66,20 @@ void Looker::decode(LookedAtThread& thread, ThreadDescriptors& threads, Descript
   }
 }
 
+// Reading debug information takes as long as sampling a thousand threads, and the two have nothing in common.
+void Looker::load_debug_information(const StackSource& source) {
+  const auto any_thread = sample_thread(proc_, proc_.live_tid());
+  space_.set_mappings(parse_maps(proc_.read("maps")));
+  if (any_thread && any_thread->call) stacks_.index_of(unwind_waiting(source, *any_thread->call));
+}
+
 Look Looker::look(const LookOptions& options) {
+  const StackSource source{proc_, space_, unwinder_, options.deadline};
+  auto loading = std::async(std::launch::async, [&] { load_debug_information(source); });
   Look look = sample(options);
+  options.on_progress(look);
+  loading.get();
+
   const auto each_thread = [&](const auto& step) {
     for (LookedAtThread& thread : look.threads) {
       if (Clock::now() > options.deadline) look.cut_short = true;
@@ -72,15 +87,18 @@ Look Looker::look(const LookOptions& options) {
       step(thread);
     }
   };
-  const StackSource source{proc_, space_, unwinder_, options.deadline};
   ThreadDescriptors threads(proc_, memory_);
+  bool mappings_renewed = false;  // for threads that began after the first reading
   Descriptors all_descriptors;
   Descriptors* descriptors = options.with_descriptors ? &all_descriptors : nullptr;
 
-  options.on_progress(look);
-  space_.set_mappings(parse_maps(proc_.read("maps")));
   each_thread([&](LookedAtThread& thread) {
-    if (thread.sample.call) thread.stack = unwind_waiting(source, *thread.sample.call);
+    const auto& call = thread.sample.call;
+    if (call && (space_.mapping_at(call->sp) == nullptr || !space_.is_code(call->pc)) &&
+        !std::exchange(mappings_renewed, true)) {
+      space_.set_mappings(parse_maps(proc_.read("maps")));
+    }
+    if (call) thread.stack = unwind_waiting(source, *call);
     name_stack(thread);
   });
   options.on_progress(look);
@@ -115,6 +133,7 @@ Look Looker::look(const LookOptions& options) {
   std::erase_if(look.threads, [&](const LookedAtThread& thread) {
     return thread.sample.stat.state == ThreadState::ended && thread.sample.tid != proc_.pid();
   });
+  look.unknowns = files_.unknowns();
   return look;
 }
 

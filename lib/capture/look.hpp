@@ -25,6 +25,7 @@ struct Look {
   Clock::time_point at;
   std::vector<LookedAtThread> threads;  // in order of id
   bool cut_short = false;
+  std::vector<std::string> unknowns;
 };
 
 struct LookOptions {
@@ -46,9 +47,9 @@ class Looker {
   Look look(const LookOptions& options);
 
   [[nodiscard]] const StackTable& stacks() const { return stacks_; }
-  [[nodiscard]] const std::vector<std::string>& unknowns() const { return files_.unknowns(); }
 
  private:
+  void load_debug_information(const StackSource& source);
   void name_stack(LookedAtThread& thread);
   void decode(LookedAtThread& thread, ThreadDescriptors& threads, Descriptors* descriptors);
 

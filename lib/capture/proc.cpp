@@ -69,6 +69,8 @@ std::string Proc::read(std::string_view file) const { return read_text(path(file
 
 std::string Proc::read(Pid tid, std::string_view file) const { return read_text(thread_path(tid, file)).value_or(""); }
 
+std::optional<Stat> Proc::stat(Pid tid) const { return parse_stat(read_record(thread_path(tid, "stat")).value_or("")); }
+
 std::vector<Pid> Proc::tids() const { return numbered_entries(folder_of(pid_) + "task"); }
 
 Pid Proc::inner_id(Pid tid) const {

@@ -36,7 +36,7 @@ class Proc {
   [[nodiscard]] std::string read(Pid tid, std::string_view file) const;
 
   [[nodiscard]] std::vector<Pid> tids() const;
-  [[nodiscard]] std::optional<Stat> stat(Pid tid) const { return parse_stat(read(tid, "stat")); }
+  [[nodiscard]] std::optional<Stat> stat(Pid tid) const;
 
   // The id by which the process knows its own thread. It differs in another PID namespace.
   [[nodiscard]] Pid inner_id(Pid tid) const;

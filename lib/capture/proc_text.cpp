@@ -1,6 +1,7 @@
 #include "capture/proc_text.hpp"
 
 #include <algorithm>
+#include <bitset>
 
 namespace poolstat::capture {
 namespace {
@@ -33,9 +34,11 @@ std::string_view take_word(std::string_view& text) {
 
 std::vector<std::string_view> split(std::string_view text, std::string_view separators) {
   std::vector<std::string_view> pieces;
+  std::bitset<256> is_separator;
+  for (const unsigned char separator : separators) is_separator[separator] = true;
   std::size_t start = 0;
   for (std::size_t i = 0; i <= text.size(); ++i) {
-    if (i < text.size() && std::ranges::find(separators, text[i]) == separators.end()) continue;
+    if (i < text.size() && !is_separator[static_cast<unsigned char>(text[i])]) continue;
     if (i > start) pieces.push_back(text.substr(start, i - start));
     start = i + 1;
   }

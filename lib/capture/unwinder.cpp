@@ -6,6 +6,7 @@
 
 #include "capture/frame_pointer.hpp"
 #include "capture/unwind_tables.hpp"
+#include "capture/walked_stacks.hpp"
 
 // libunwind exports this, and its own remote front ends use it, but no header declares it.
 extern "C" int UNW_OBJ(dwarf_search_unwind_table)(unw_addr_space_t, unw_word_t, unw_dyn_info_t*, unw_proc_info_t*, int,
@@ -15,7 +16,7 @@ namespace poolstat::capture {
 
 class Unwinder::Walker {
  public:
-  Walker(AddressSpace& space, Symbols& symbols) : space_(space), tables_(space, symbols) {
+  Walker(AddressSpace& space, Symbols& symbols) : space_(space), tables_(space, symbols), walked_(space) {
     unw_accessors_t accessors{
         .find_proc_info = find_procedure,
         .put_unwind_info = [](unw_addr_space_t, unw_proc_info_t*, void*) {},
@@ -28,13 +29,18 @@ class Unwinder::Walker {
   }
 
   RawStack unwind(const processor::Registers& registers, Memory& stack) {
-    registers_ = registers;
-    stack_ = &stack;
-    RawStack result;
-    const bool returned = leave_bare_function(result);
-    unw_cursor_t cursor;
-    if (unw_init_remote(&cursor, library_.get(), this) == 0) walk(cursor, returned, result);
-    return result;
+    const Address pc = *registers[processor::program_counter];
+    return walked_.find_or_walk(pc, *registers[processor::stack_pointer], stack, [&](Memory& memory) {
+      registers_ = registers;
+      stack_ = &memory;
+      used_other_register_ = false;
+      RawStack result;
+      const bool returned = leave_bare_function(result);
+      unw_cursor_t cursor;
+      if (unw_init_remote(&cursor, library_.get(), this) == 0) walk(cursor, returned, result);
+      // A recovered frame pointer was worked out from the memory.
+      return std::pair(result, !used_other_register_ || result.recovered);
+    });
   }
 
  private:
@@ -153,12 +159,14 @@ class Unwinder::Walker {
     if (write != 0 || number < 0 || number >= std::ssize(self.registers_)) return -UNW_EBADREG;
     const auto& known = self.registers_.at(number);
     if (!known) self.missing_register_ = number;
+    if (number != processor::program_counter && number != processor::stack_pointer) self.used_other_register_ = true;
     *value = known.value_or(0);
     return known ? 0 : -UNW_EBADREG;
   }
 
   AddressSpace& space_;
   UnwindTables tables_;
+  WalkedStacks walked_;
   std::unique_ptr<unw_addr_space, decltype(&unw_destroy_addr_space)> library_{nullptr, &unw_destroy_addr_space};
   std::unordered_map<std::uint64_t, RawFrame> frames_;
 
@@ -166,6 +174,7 @@ class Unwinder::Walker {
   processor::Registers registers_;
   Memory* stack_ = nullptr;
   std::optional<int> missing_register_;
+  bool used_other_register_ = false;
 };
 
 Unwinder::Unwinder(AddressSpace& space, Symbols& symbols) : walker_(std::make_unique<Walker>(space, symbols)) {}
