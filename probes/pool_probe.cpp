@@ -90,11 +90,9 @@ ProbedRun::ProbedRun(ProbedTask& task) {
 
 ProbedRun::~ProbedRun() {
   if (!state_) return;
-  const record::Ticks now = record::now();
   const bool failed = std::uncaught_exceptions() > state_->exceptions;
-  state_->seat.add_times(state_->ticket.queued_at, state_->started_at, now);
   state_->seat.finish(state_->ticket.id, state_->label, failed ? record::Outcome::failed : record::Outcome::succeeded,
-                      now);
+                      state_->ticket.queued_at, state_->started_at);
 }
 
 }  // namespace detail

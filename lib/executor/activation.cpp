@@ -81,7 +81,7 @@ void Activation::stop_watching() {
   seat_->show_unwatched(id_);
 }
 
-void Activation::clear_traces(Outcome outcome) {
+[[gnu::noinline]] void Activation::clear_traces(Outcome outcome) {
   if (requested_) ThreadWriter::current().rare_event(EventKind::task_ended, record::now(), subject(), outcome);
   // A stop state that is untouched and that nobody else holds can serve the next task, which saves two allocations.
   if (!requested_ && !unwatched_ && stop_state_.use_count() == 1) return;

@@ -40,6 +40,7 @@ class Activation {
   void assign(const Cell& cell, Ticks at) {
     id_ = cell.id;
     label_ = &cell.group->label();
+    label_id_ = label_->id;
     extras_ = extras_of(cell);
     started_at_ = at;
     busy_.store(true, std::memory_order_release);  // pairs with the load in is_busy
@@ -48,6 +49,7 @@ class Activation {
   // ---- For the running thread ----
 
   void attach(record::Seat* seat);
+  [[nodiscard]] record::LabelId label_id() const { return label_id_; }
   [[nodiscard]] Ticks started_at() const { return started_at_; }
   void end(Outcome outcome) {
     lock_.lock();
@@ -82,13 +84,14 @@ class Activation {
   void stop_watching();
   void clear_traces(Outcome outcome);
   void release_stop_state();
-  [[nodiscard]] record::Subject subject() const { return {pool_id_, id_, label_->id}; }
+  [[nodiscard]] record::Subject subject() const { return {pool_id_, id_, label_id_}; }
 
   const std::uint32_t pool_id_;
   SpinLock lock_;  // guards the rest; the atomics may be read without it
   std::atomic<bool> busy_ = false, requested_ = false, seen_ = false, unwatched_ = false;
   std::uint64_t id_ = 0;
   const record::Label* label_ = nullptr;
+  record::LabelId label_id_ = 0;
   const Extras* extras_ = nullptr;
   Ticks started_at_ = 0, requested_at_ = 0;
   record::Seat* seat_ = nullptr;  // null until a new worker has started

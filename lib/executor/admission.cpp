@@ -32,7 +32,10 @@ inline bool Admission::enqueue_quickly(Cell& cell) {
 }
 
 void Admission::submit(Cell& cell) {
-  if (enqueue_quickly(cell)) return;
+  if (!enqueue_quickly(cell)) submit_slowly(cell);
+}
+
+[[gnu::noinline]] void Admission::submit_slowly(Cell& cell) {
   const std::shared_ptr<Pool> pin = pool_.shared_from_this();
   if (const std::optional<RejectReason> reason = attempt(cell, {})) apply_policy(cell, *reason, true);
 }

@@ -38,6 +38,7 @@ class Admission {
   };
 
   bool enqueue_quickly(Cell& cell);
+  void submit_slowly(Cell& cell);
   std::optional<RejectReason> attempt(Cell& cell, WhenFull when_full);
   bool enqueue(Cell& cell, WhenFull when_full);
   [[nodiscard]] bool is_open_to(const Cell& cell) const;

@@ -34,7 +34,7 @@ Cell& Backlog::store(Ordered::node_type node, Cell& cell, Place place, std::int6
   return stored;
 }
 
-void Backlog::admit_by_priority(Cell& cell) {
+[[gnu::noinline]] void Backlog::admit_by_priority(Cell& cell) {
   if (!cell.state) cell.state = StateRef(new TaskState);  // to hold its position
   Ordered::node_type node = make_node();
   record_.begin_admission();

@@ -34,7 +34,10 @@ class Backlog {
 
   // ---- Under the producer lock ----
 
-  [[nodiscard]] std::size_t ready_count() const { return pushed_ - popped_; }
+  [[nodiscard]] std::size_t ready_count() const {  // under no lock, an estimate
+    const std::uint64_t popped = popped_;
+    return pushed_ - popped;
+  }
   // Reads the workers' count only when the last one that it read is not enough.
   [[nodiscard]] bool has_fewer_ready_than(std::size_t limit) {
     if (pushed_ - known_popped_ >= limit) known_popped_ = popped_;
@@ -43,11 +46,13 @@ class Backlog {
   // A priority queue needs both locks. If this throws, nothing has changed.
   void admit(Cell& cell) {
     if (order_ == QueueOrder::fifo) {
+      record::Group& group = *cell.group;
+      const Ticks queued_at = cell.queued_at;
       fifo_.reserve();
       record_.begin_admission();
       Cell& stored = fifo_.push(cell);
       if (stored.state) enrol(stored, Place::ready);
-      stored.group->enter(stored.queued_at);
+      group.enter(queued_at);
       record_.end_admission();
       publish();
     } else {
@@ -63,12 +68,13 @@ class Backlog {
     if (known_pushed_ <= popped_) known_pushed_ = pushed_;
     return known_pushed_ > popped_;
   }
+  [[nodiscard]] bool has_caught_up() const { return known_pushed_ <= popped_; }  // with what has_ready last saw
   // There must be a ready task, and `cell` must be empty.
   void take(Cell& cell, record::Seat& seat) {
     seat.take();
     if (order_ == QueueOrder::fifo) {
       cell = std::move(fifo_.front());
-      fifo_.pop_front();
+      fifo_.pop_front(known_pushed_ - popped_);
     } else {
       cell = std::move(by_priority_.begin()->second);
       by_priority_.erase(by_priority_.begin());
@@ -104,6 +110,7 @@ class Backlog {
 
   // ---- Under no lock ----
 
+  [[nodiscard]] std::uint64_t arrivals() const { return pushed_; }
   [[nodiscard]] QueueOrder order() const { return order_; }
   [[nodiscard]] FifoQueue& memory() { return fifo_; }
 

@@ -67,7 +67,9 @@ Executor::~Executor() {
   }
 }
 
-void Executor::admit(Cell& cell, std::string_view name, Site site) {
+// Flattened, like a worker's loop: the calls between the parts were a fifth of a post. What is not on the common path
+// is marked noinline.
+[[gnu::flatten]] void Executor::admit(Cell& cell, std::string_view name, Site site) {
   Pool& pool = *pool_;
   stamp(pool, cell, name, site);
   submit_new(pool, cell, [&] { pool.admission.submit(cell); });

@@ -2,7 +2,7 @@
 
 namespace poolstat::detail {
 
-Extras& make_extras(Cell& cell) {
+[[gnu::noinline]] Extras& make_extras(Cell& cell) {
   if (!cell.state) cell.state = StateRef(new TaskState);
   return cell.state->make_extras();
 }

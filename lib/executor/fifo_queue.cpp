@@ -37,7 +37,7 @@ FifoQueue::~FifoQueue() {
   const Surplus spares(spares_);
 }
 
-void FifoQueue::extend() {
+[[gnu::noinline]] void FifoQueue::extend() {
   Segment* segment = nullptr;
   if (const std::lock_guard lock(spare_lock_); spares_ != nullptr) {
     segment = std::exchange(spares_, spares_->next);
@@ -51,7 +51,7 @@ void FifoQueue::extend() {
   tail_end_ = segment->end();
 }
 
-void FifoQueue::advance() {
+[[gnu::noinline]] void FifoQueue::advance() {
   Segment* spent = head_segment_;
   head_segment_ = spent != nullptr ? spent->next : first_segment_;
   head_ = head_segment_->begin();
@@ -65,7 +65,7 @@ void FifoQueue::add_spare(Segment* segment) {
   ++spare_count_;
 }
 
-FifoQueue::Surplus FifoQueue::trim(std::size_t keep) {
+[[gnu::noinline]] FifoQueue::Surplus FifoQueue::trim(std::size_t keep) {
   const std::lock_guard lock(spare_lock_);
   if (spare_count_ <= keep) return Surplus(nullptr);
   Segment** link = &spares_;

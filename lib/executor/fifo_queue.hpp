@@ -8,6 +8,8 @@
 #include <new>
 #include <poolstat/detail/cell.hpp>
 
+#include "executor/instructions.hpp"
+
 namespace poolstat::detail {
 
 class FifoQueue {
@@ -35,7 +37,10 @@ class FifoQueue {
   void reserve() {
     if (tail_ == tail_end_) extend();
   }
-  Cell& push(Cell& cell) noexcept { return *::new (tail_++) Cell(std::move(cell)); }
+  Cell& push(Cell& cell) noexcept {
+    prefetch_for_writing(tail_, tail_end_);
+    return *::new (tail_++) Cell(std::move(cell));
+  }
 
   // Consumer, which must know that there is one. A cell that has been moved out of is a hole, and is passed over.
   Cell& front() {
@@ -45,7 +50,11 @@ class FifoQueue {
       --holes_;
     }
   }
-  void pop_front() { ++head_; }
+  // With few `behind` the front, the cells ahead are the producer's, and fetching them would slow it down.
+  void pop_front(std::size_t behind) {
+    if (behind > 2 * lookahead) prefetch_for_writing(head_, head_end_);
+    ++head_;
+  }
 
   // Both ends. `visit` may move a cell out.
   void for_each(const std::function<void(Cell&)>& visit);
@@ -59,6 +68,15 @@ class FifoQueue {
   [[nodiscard]] Surplus trim(std::size_t keep);
 
  private:
+  // Each cell was last written on the other end's processor, and the next lock would wait for it to arrive.
+  static constexpr std::ptrdiff_t lookahead = 8;
+  static void prefetch_for_writing(const Cell* at, const Cell* end) {
+    if (end - at <= lookahead + 1) return;
+    const auto* bytes = reinterpret_cast<const std::byte*>(at + lookahead);
+    take_cache_line(bytes);
+    take_cache_line(bytes + 64);
+  }
+
   void extend();
   void advance();
   void add_spare(Segment* segment);

@@ -34,7 +34,7 @@ std::optional<pthread_t> Pool::start_thread(std::string_view suffix, std::functi
   return thread;
 }
 
-void Pool::settle(Cell& cell, Outcome outcome, std::optional<RejectReason> reason) {
+[[gnu::noinline]] void Pool::settle(Cell& cell, Outcome outcome, std::optional<RejectReason> reason) {
   timers.unwatch(cell);
   callbacks->settle(cell, outcome, reason);
 }

@@ -43,7 +43,7 @@ bool Runner::is_in_task_of(const Pool& pool) {
 Ticks Runner::run(Cell& cell) {
   const bool is_plain = !cell.state && !has_task_hooks_;
   if (is_plain) {
-    seat_.start(cell.id, cell.group->label().id, activation_.started_at());
+    seat_.start(cell.id, activation_.label_id(), activation_.started_at());
   } else if (!begin(cell)) {
     return conclude(cell, Outcome::cancelled, std::make_exception_ptr(Cancelled()));
   }
@@ -75,7 +75,7 @@ Ticks Runner::run(Cell& cell) {
 }
 
 // False if the task was cancelled on its way here.
-bool Runner::begin(Cell& cell) {
+[[gnu::noinline]] bool Runner::begin(Cell& cell) {
   Extras* extras = extras_of(cell);
   if (extras != nullptr && pool_ != nullptr) pool_->timers.unwatch(cell);
   if (cell.state && !cell.state->move_to(activation_)) return false;
@@ -88,14 +88,14 @@ bool Runner::begin(Cell& cell) {
     if (extras->timing) extras->timing->last_ran = record::monotonic_now();
     if (pool_ != nullptr) pool_->timers.watch(cell, Limit::run);
   }
-  seat_.start(cell.id, cell.group->label().id, activation_.started_at(), extras != nullptr ? &particulars : nullptr);
+  seat_.start(cell.id, activation_.label_id(), activation_.started_at(), extras != nullptr ? &particulars : nullptr);
   if (has_task_hooks_) callbacks_->call("before_task hook", callbacks_->hooks().before_task, describe_running(cell));
   return true;
 }
 
 // Whatever user code the end of a task runs, it runs while the task still shows as running, so that a report can name
 // it. The future resolves last, so that whoever it wakes finds the ledger up to date.
-Ticks Runner::conclude(Cell& cell, Outcome outcome, std::exception_ptr error) {
+[[gnu::noinline]] Ticks Runner::conclude(Cell& cell, Outcome outcome, std::exception_ptr error) {
   const this_task::Uninterrupted to_the_end;
   const Extras* extras = extras_of(cell);
   const bool in_pool = pool_ != nullptr && !pool_->record->is_inherited();
@@ -138,9 +138,8 @@ void Runner::announce(Cell& cell, Outcome outcome, std::exception_ptr error) {
 }
 
 inline Ticks Runner::count(const Cell& cell, Outcome outcome) {
-  const Ticks ended_at = record::now();
-  if (outcome != Outcome::cancelled) seat_.add_times(cell.queued_at, activation_.started_at(), ended_at);
-  seat_.finish(cell.id, cell.group->label().id, static_cast<record::Outcome>(outcome), ended_at);
+  const Ticks ended_at = seat_.finish(cell.id, activation_.label_id(), static_cast<record::Outcome>(outcome),
+                                      cell.queued_at, activation_.started_at());
   activation_.end(outcome);
   return ended_at;
 }

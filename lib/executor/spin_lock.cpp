@@ -6,20 +6,16 @@
 #include <ctime>
 #include <poolstat/detail/spin_lock.hpp>
 
+#include "executor/instructions.hpp"
+
 namespace poolstat::detail {
 namespace {
 
+// A waiter that stays away lets the holder keep its cache lines for many turns. Starting at 8 pauses was slower
+// for tasks that post tasks.
+constexpr int first_pauses = 32;
 constexpr int spins = 4;
 constexpr int yields = 8;
-
-// This layer's only code that depends on the processor.
-void relax() {
-#if defined(__x86_64__) || defined(__i386__)
-  __builtin_ia32_pause();
-#elif defined(__aarch64__)
-  asm volatile("yield");
-#endif
-}
 
 // Not nanosleep, which is a point at which pthread_cancel unwinds.
 void nap() {
@@ -29,10 +25,10 @@ void nap() {
 
 }  // namespace
 
-void SpinLock::wait_and_lock() {
+[[gnu::noinline]] void SpinLock::wait_and_lock() {
   for (int round = 0;; round = std::min(round + 1, spins + yields)) {
     if (round < spins) {
-      for (int i = 0; i < 8 << round; ++i) relax();
+      for (int i = 0; i < first_pauses << round; ++i) relax();
     } else if (round < spins + yields) {
       sched_yield();
     } else {

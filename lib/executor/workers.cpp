@@ -1,5 +1,6 @@
 #include "executor/workers.hpp"
 
+#include "executor/pacer.hpp"
 #include "executor/pool.hpp"
 #include "executor/runner.hpp"
 
@@ -146,21 +147,20 @@ void Workers::live(Entry worker) {
   end();
 }
 
-void Workers::work(Worker& worker) {
+[[gnu::flatten, gnu::noinline]] void Workers::work(Worker& worker) {
   Runner runner(pool_, worker.activation, record::Seat::Holder::worker);
-  Ticks now = record::now();
-  if (worker.first.callable) {
-    {
-      const std::lock_guard lock(pool_.backlog.consumer_lock);
-      Backlog::take_in_passing(worker.first, runner.seat());
-      worker.activation.assign(worker.first, std::max(now, worker.first.queued_at));
-    }
-    now = runner.run(worker.first);
+  Cell cell = std::move(worker.first);
+  if (cell.callable) {
+    const std::lock_guard lock(pool_.backlog.consumer_lock);
+    Backlog::take_in_passing(cell, runner.seat());
+    worker.activation.assign(cell, std::max(record::now(), cell.queued_at));
   }
+  Pacer pacer;
   // One task's end serves as the next one's start, which saves a reading of the clock.
-  for (Cell cell; !pool_.is_inherited();) {
-    if (take(worker, runner, cell, now)) {
+  for (Ticks now = record::now(); !pool_.is_inherited();) {
+    if (cell.callable || take(worker, runner, cell, now)) {
       now = runner.run(cell);
+      if (worker.has_caught_up && pacer.stand_back(pool_.backlog)) now = record::now();
     } else if (rest(worker)) {
       now = record::now();
     } else {
@@ -179,6 +179,7 @@ inline bool Workers::take(Worker& worker, Runner& runner, Cell& cell, Ticks now)
   if (found) {
     backlog.take(cell, runner.seat());
     worker.activation.assign(cell, std::max(now, cell.queued_at));
+    worker.has_caught_up = backlog.has_caught_up();
   }
   const bool submitters_wait = pool_.admission.claim_blocked();
   backlog.consumer_lock.unlock();
@@ -209,7 +210,7 @@ bool Workers::should_leave(bool timed_out) const {
 }
 
 // True when there may be a task to take, and false when the worker has left the pool.
-bool Workers::rest(Worker& worker) {
+[[gnu::noinline]] bool Workers::rest(Worker& worker) {
   for (bool timed_out = false;;) {
     std::unique_lock lock(pool_.backlog.producer_lock);
     stop_searching(worker);

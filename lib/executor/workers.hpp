@@ -58,6 +58,7 @@ class Workers {
     alignas(64) Activation activation;
     Cell first;
     bool has_left = false;
+    bool has_caught_up = false;
     alignas(64) Futex woken = 0;
     bool is_searching = false;  // changes under the producer lock, by others only while the worker is listed asleep
   };

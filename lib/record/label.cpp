@@ -1,6 +1,6 @@
 #include "record/label.hpp"
 
-#include <functional>
+#include <bit>
 #include <mutex>
 
 #include "record/recorder.hpp"
@@ -15,7 +15,8 @@ constinit std::size_t label_count = 0;  // guarded by the recorder's lock
 
 std::atomic<const Label*>& bucket_of(std::string_view name, const std::source_location& site) {
   std::uint64_t hash = reinterpret_cast<std::uintptr_t>(site.file_name()) + site.line();
-  if (!name.empty()) hash ^= std::hash<std::string_view>()(name);
+  for (const char byte : name.substr(name.size() - std::min<std::size_t>(name.size(), 8)))
+    hash = std::rotl(hash, 7) ^ static_cast<unsigned char>(byte);  // the end, where names of one site tend to differ
   return buckets[hash * 0x9e37'79b9'7f4a'7c15U >> (64 - bucket_bits)];
 }
 

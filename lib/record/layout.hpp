@@ -138,12 +138,14 @@ struct alignas(cache_line) ThreadBlock {
 // Durations in ticks, four buckets to each doubling.
 struct HistogramSlots {
   static constexpr std::size_t size = 176;
+  // A bucket's number is the exponent and the first two bits of the fraction of ticks + 1, as a double.
+  static constexpr std::uint64_t first = std::bit_cast<std::uint64_t>(1.0) >> 50U;
   static constexpr std::size_t bucket_of(std::uint64_t ticks) {
-    const auto shift = static_cast<std::size_t>(61 - std::countl_zero(ticks | 4U));
-    return std::min<std::size_t>(shift * 4 + (ticks >> shift), size - 1);
+    const auto value = static_cast<double>(static_cast<std::int64_t>(ticks + 1));
+    return std::min<std::size_t>((std::bit_cast<std::uint64_t>(value) >> 50U) - first, size - 1);
   }
   static constexpr std::uint64_t start_of(std::size_t bucket) {
-    return bucket < 4 ? bucket : (4 + bucket % 4) << (bucket / 4 - 1);
+    return static_cast<std::uint64_t>(std::bit_cast<double>((first + bucket) << 50U) - 0.25);
   }
   Word total;
   std::array<Word, size> buckets;

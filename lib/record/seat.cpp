@@ -5,13 +5,14 @@ namespace poolstat::record {
 Seat::Seat(PoolWriter* pool, Holder holder)
     : thread_(ThreadWriter::current()),
       pool_(pool),
+      pool_block_(pool != nullptr ? &*pool->block_ : nullptr),
       pool_id_(pool != nullptr ? pool->id() : 0),
       holder_(holder),
       tally_(pool != nullptr && holder == Holder::worker ? pool->borrow_tally() : nullptr),
       owns_tally_(tally_ != nullptr),
       frame_(thread_.push_frame()),
       is_listed_(frame_ != nullptr) {
-  if (pool != nullptr && !owns_tally_) tally_ = &pool->block_->shared;
+  if (pool != nullptr && !owns_tally_) tally_ = &pool_block_->shared;
   if (!is_listed_) {
     unlisted_frame_ = {};
     frame_ = &unlisted_frame_;

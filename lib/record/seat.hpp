@@ -25,35 +25,52 @@ class Seat {
   Seat& operator=(const Seat&) = delete;
   ~Seat();
 
+  // These three read all that they need before they write. Where speculative store bypass is disabled, as it is on
+  // many cloud hosts, a load waits for the address of every store before it.
+
   // A consumer's call: a task leaves the pool's queue for this thread.
   void take() {
-    if (!is_listed_) pool_->block_->unlisted.add();
-    enter(Phase::taking);
-    pool_->block_->left.bump();
+    Frame& frame = *frame_;
+    PoolBlock& pool = *pool_block_;
+    const std::uint64_t left = pool.left.get();
+    if (!is_listed_) pool.unlisted.add();
+    frame.status.set(status_in(Phase::taking));
+    pool.left.set(left + 1);
   }
 
   void start(TaskId task, LabelId label, Ticks at, const Particulars* particulars = nullptr) {
-    frame_->task.set(task);
-    frame_->label.set(pack(particulars != nullptr ? show(*particulars) : 0, label));
-    frame_->started_at.set(at);
-    enter(Phase::running);
+    const std::uint32_t flags = particulars != nullptr ? show(*particulars) : 0;
+    Frame& frame = *frame_;
+    const std::uint64_t running = status_in(Phase::running);
     thread_.event(EventKind::started, at, {pool_id_, task, label});
+    frame.task.set(task);
+    frame.label.set(pack(flags, label));
+    frame.started_at.set(at);
+    frame.status.set(running);
   }
 
-  // For a task that ran, before finish.
-  void add_times(Ticks queued_at, Ticks started_at, Ticks ended_at) {
-    if (tally_ == nullptr) return;
-    add_time(tally_->queue_time, started_at - std::min(queued_at, started_at));
-    add_time(tally_->run_time, ended_at - std::min(started_at, ended_at));
-  }
-
-  void finish(TaskId task, LabelId label, Outcome outcome, Ticks at) {
-    enter(Phase::finishing);
-    if (tally_ != nullptr) count(tally_->outcomes[static_cast<std::size_t>(outcome)], 1);
-    status_ = pack(pool_id_, low_half(status_) + 4);
-    enter(Phase::idle);
-    if (!is_listed_ && pool_ != nullptr) pool_->block_->unlisted.subtract();
-    thread_.event(EventKind::finished, at, {pool_id_, task, label}, outcome);
+  // Returns when the task ended. One that was cancelled never ran, and is in no histogram.
+  Ticks finish(TaskId task, LabelId label, Outcome outcome, Ticks queued_at, Ticks started_at) {
+    Frame& frame = *frame_;
+    Tally* tally = tally_;
+    const bool is_alone = owns_tally_;
+    const bool is_counted_apart = !is_listed_ && tally != nullptr;
+    const std::uint64_t finishing = status_in(Phase::finishing);
+    const std::uint64_t next = pack(pool_id_, low_half(status_) + 4);
+    const Ticks ended_at = now();
+    thread_.event(EventKind::finished, ended_at, {pool_id_, task, label}, outcome);
+    frame.status.set(finishing);
+    if (tally != nullptr) {
+      count(tally->outcomes[static_cast<std::size_t>(outcome)], 1, is_alone);
+      if (outcome != Outcome::cancelled) {
+        add_time(tally->queue_time, started_at - std::min(queued_at, started_at), is_alone);
+        add_time(tally->run_time, ended_at - std::min(started_at, ended_at), is_alone);
+      }
+    }
+    frame.status.set(next);
+    status_ = next;
+    if (is_counted_apart) pool_block_->unlisted.subtract();
+    return ended_at;
   }
 
   // Any thread may make these calls, one at a time.
@@ -62,22 +79,23 @@ class Seat {
   void show_unwatched(TaskId task) { frame_->unwatched_task.set(task); }
 
  private:
-  void enter(Phase phase) { frame_->status.set(status_ | static_cast<std::uint64_t>(phase)); }
+  [[nodiscard]] std::uint64_t status_in(Phase phase) const { return status_ | static_cast<std::uint64_t>(phase); }
   std::uint32_t show(const Particulars& particulars);  // returns the frame's flags
-  void count(Word& word, std::uint64_t amount) const {
-    if (owns_tally_) {
+  static void count(Word& word, std::uint64_t amount, bool is_alone) {
+    if (is_alone) {
       word.bump(amount);
     } else {
       word.add(amount);
     }
   }
-  void add_time(HistogramSlots& histogram, Ticks ticks) const {
-    count(histogram.buckets[HistogramSlots::bucket_of(ticks)], 1);
-    count(histogram.total, ticks);
+  static void add_time(HistogramSlots& histogram, Ticks ticks, bool is_alone) {
+    count(histogram.total, ticks, is_alone);
+    count(histogram.buckets[HistogramSlots::bucket_of(ticks)], 1, is_alone);
   }
 
   ThreadWriter& thread_;
   PoolWriter* pool_;
+  PoolBlock* pool_block_;
   const std::uint32_t pool_id_;
   const Holder holder_;
   Tally* tally_;

@@ -46,10 +46,13 @@ class ThreadWriter {
   // The argument is the event's Outcome, PoolState or Rejection.
   template <class Argument = std::uint8_t>
   void event(EventKind kind, Ticks at, Subject subject, Argument argument = {}) {
-    auto& ring = block_->traffic;
-    const std::uint64_t index = ring.written.get();
-    fill(ring.entries[index % ring.entries.size()], kind, at, subject, static_cast<std::uint8_t>(argument));
-    ring.written.set(index + 1);
+    Word& written = block_->traffic.written;
+    EventEntry& entry = *next_event_;
+    const std::uint64_t count = events_written_ + 1;
+    next_event_ = &block_->traffic.entries[count % block_->traffic.entries.size()];
+    events_written_ = count;
+    fill(entry, kind, at, subject, static_cast<std::uint8_t>(argument));
+    written.set(count);
   }
   template <class Argument = std::uint8_t>
   void rare_event(EventKind kind, Ticks at, Subject subject, Argument argument = {}, const EventValues& values = {}) {
@@ -111,6 +114,9 @@ class ThreadWriter {
   Recorder& recorder_;
   Lease<ThreadBlock> block_;
   std::int32_t tid_;
+  // Where the traffic ring stands, worked out an event ahead.
+  std::uint64_t events_written_ = block_->traffic.written.get();
+  EventEntry* next_event_ = &block_->traffic.entries[events_written_ % block_->traffic.entries.size()];
   std::size_t depth_ = 0;
   std::size_t locks_end_ = 0;  // no slot from here on is in use
   TaskId next_task_id_ = 0, task_ids_end_ = 0;

@@ -189,8 +189,8 @@ TEST_CASE("the ledger fails when a task is lost or counted twice") {
   REQUIRE(Onlooker().pool("broken").ledger.balanced);
   SECTION("taken from the queue and dropped") { admit(), seat.take(); }
   SECTION("submitted and never queued") { pool->begin_admission(), admit(); }
-  SECTION("finished twice") { seat.finish(1, 0, record::Outcome::succeeded, 1); }
-  seat.finish(1, 0, record::Outcome::succeeded, 1);
+  SECTION("finished twice") { seat.finish(1, 0, record::Outcome::succeeded, 1, 1); }
+  seat.finish(1, 0, record::Outcome::succeeded, 1, 1);
   CHECK_FALSE(Onlooker().pool("broken").ledger.balanced);
   CHECK_FALSE(pool->ledger().balanced);
 }
