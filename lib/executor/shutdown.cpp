@@ -261,9 +261,8 @@ void Shutdown::cancel_leftovers() {
     control.lock();
   }
   control.unlock();
-  if (own_visits != 0) return;  // this thread's last visit ends the pool
   pool_.workers.join();
-  pool_.timers.clock().join();
+  if (own_visits == 0) pool_.timers.clock().join();  // otherwise the pool ends only with this thread's visit
 }
 
 void Shutdown::warn_of_slow_destructor() {

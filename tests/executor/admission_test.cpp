@@ -66,11 +66,12 @@ TEST_CASE("2 core defaults to the processors that affinity allows and at most ma
 }
 
 TEST_CASE("2 the tightest control group quota counts") {
-  const ScratchFolder mount;
-  mount.write("pods/cpu.max", "250000 100000\n");
-  mount.write("pods/shop/cpu.max", "max 100000\n");
-  mount.write("cpu/cpu.cfs_quota_us", "50000\n");
-  mount.write("cpu/cpu.cfs_period_us", "100000\n");
+  const ScopedFolder mount;
+  for (const char* folder : {"pods/shop", "cpu"}) std::filesystem::create_directories(mount / folder);
+  write_file(mount / "pods/cpu.max", "250000 100000\n");
+  write_file(mount / "pods/shop/cpu.max", "max 100000\n");
+  write_file(mount / "cpu/cpu.cfs_quota_us", "50000\n");
+  write_file(mount / "cpu/cpu.cfs_period_us", "100000\n");
   CHECK(detail::processor_quota("0::/pods/shop", mount.path()) == 3U);
   CHECK(detail::processor_quota("3:cpuset:/\n2:cpu,cpuacct:/docker/1f\n0::/", mount.path()) == 1U);
   CHECK_FALSE(detail::processor_quota("3:cpuset:/\n0::/other", mount.path()));

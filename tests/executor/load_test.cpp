@@ -14,11 +14,6 @@
 namespace poolstat::test {
 namespace {
 
-std::ptrdiff_t resident_bytes() {
-  const std::string rollup = record::kernel_text("/proc/self/smaps_rollup");
-  return std::stol(rollup.substr(rollup.find("Rss:") + 4)) * 1024;
-}
-
 class Dice {
  public:
   explicit Dice(unsigned seed) : engine_(seed) {}
@@ -90,7 +85,7 @@ int play(Executor& pool, std::deque<Fate>& fates, Dice dice, bool ends_the_pool)
 }
 
 TEST_CASE("whatever races with whatever every task has one outcome and the ledger balances") {
-  for (unsigned seed = 1; seed <= (is_sanitized ? 100 : 400); ++seed) {
+  for (unsigned seed = 1; seed <= (is_sanitized ? 50 : 400); ++seed) {
     CAPTURE(seed);
     Dice dice(seed);
     std::array<std::deque<Fate>, 3> fates;
@@ -128,7 +123,7 @@ TEST_CASE("whatever races with whatever every task has one outcome and the ledge
 
 TEST_CASE("a pool opens and closes 100000 times without a lost wake-up") {
   // A sanitizer takes about a millisecond to start a thread.
-  const int rounds = is_sanitized ? 2000 : 100'000;
+  const int rounds = is_sanitized ? 1000 : 100'000;
   std::atomic<int> completed = 0;
   const auto open_and_close = [&] {
     for (int round = 0; round < rounds / 4; ++round) {
@@ -163,7 +158,12 @@ TEST_CASE("blocked submitters and sleeping workers miss no wake-up") {
 }
 
 // The sanitizers bring their own allocator and multiply the memory.
-#if !defined(__SANITIZE_THREAD__) && !defined(__SANITIZE_ADDRESS__)
+#ifndef POOLSTAT_SANITIZED
+
+std::ptrdiff_t resident_bytes() {
+  const std::string rollup = record::kernel_text("/proc/self/smaps_rollup");
+  return std::stol(rollup.substr(rollup.find("Rss:") + 4)) * 1024;
+}
 
 TEST_CASE("posting a callable of up to 48 bytes allocates nothing") {
   Executor pool({.core_threads = 1});

@@ -360,7 +360,7 @@ TEST_CASE("28 a task may drop the last reference to its own pool") {
 }
 
 TEST_CASE("28 a task may call exit while its pool is static") {
-  Child child([] {
+  Fork child([] {
     static Executor pool({.core_threads = 2});
     pool.prestart();
     pool.post([] { std::exit(42); });
@@ -373,7 +373,7 @@ TEST_CASE("29 in a forked child an inherited pool rejects work and new pools wor
   std::optional<Executor> pool(std::in_place, ExecutorOptions{.name = "parent", .core_threads = 1});
   const Blocker blocker(*pool);
   Future<void> pending = pool->submit(nothing);
-  Child child([&] {
+  Fork child([&] {
     const bool rejects = rejection_of([&] { pool->post(nothing); }) == RejectReason::forked &&
                          rejection_of([&] { pending.get(); }) == RejectReason::forked;
     pool.reset();

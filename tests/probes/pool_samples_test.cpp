@@ -14,7 +14,7 @@ void watch_sample(const char* program, const std::string& pool) {
   std::array<int, 2> keyboard{};
   REQUIRE(pipe2(keyboard.data(), O_CLOEXEC) == 0);
   const auto press_enter = [&] { REQUIRE(write(keyboard[1], "\n", 1) == 1); };
-  Child child([&] {
+  Fork child([&] {
     dup2(keyboard[0], STDIN_FILENO);
     dup2(open("/dev/null", O_WRONLY | O_CLOEXEC), STDOUT_FILENO);
     return execl(program, program, nullptr) == 0;

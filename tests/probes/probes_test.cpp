@@ -8,7 +8,6 @@
 #include <system_error>
 #include <thread>
 
-#include "record/kernel_text.hpp"
 #include "support/catch.hpp"
 #include "support/in_process.hpp"
 
@@ -23,9 +22,7 @@ std::vector<record::HeldLock> own_locks() {
   return Onlooker().thread([](const record::Thread& thread) { return thread.tid == gettid(); }).locks;
 }
 
-bool sleeps(pid_t tid) {
-  return contains(record::kernel_text("/proc/self/task/" + std::to_string(tid) + "/stat"), ") S ");
-}
+bool sleeps(pid_t tid) { return state_of(tid) == 'S'; }
 
 void on_threads(std::size_t count, const std::function<void()>& body) {
   std::vector<std::jthread> threads(count);
@@ -137,7 +134,7 @@ TEST_CASE("a guard records a standard mutex as well") {
 }
 
 TEST_CASE("a thread that ends with a lock held stays in the record") {
-  Child child([] {
+  Fork child([] {
     Mutex orphan("orphan");
     on_threads(1, [&] { orphan.lock(); });
     return Onlooker().thread([](const record::Thread& thread) { return thread.died; }).locks.at(0).name == "orphan";

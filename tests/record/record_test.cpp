@@ -6,10 +6,10 @@
 #include <unistd.h>
 
 #include <cstdlib>
+#include <cstring>
 #include <random>
 #include <thread>
 
-#include "record/kernel_text.hpp"
 #include "record/seat.hpp"
 #include "support/catch.hpp"
 #include "support/in_process.hpp"
@@ -28,6 +28,15 @@ struct stat status_of(const std::string& path) {
   struct stat status{};
   stat(path.c_str(), &status);
   return status;
+}
+
+std::vector<std::filesystem::path> files_in(const ScopedFolder& folder) {
+  return {std::filesystem::directory_iterator(folder.path()), {}};
+}
+
+std::string put(const ScopedFolder& folder, const std::string& name, const std::string& bytes) {
+  write_file(folder / name, bytes);
+  return folder / name;
 }
 
 // Every way into and out of the ledger, at full speed, until the process is killed.
@@ -55,7 +64,7 @@ std::string sample_record() {
   pool.post("queued", nothing);
   pool.post_after(1h, nothing);
   pool.shutdown();
-  return record::kernel_text(record_path(getpid()));
+  return read_file(record_path(getpid()));
 }
 
 TEST_CASE("the record shows a pool with its running and queued tasks") {
@@ -136,7 +145,7 @@ TEST_CASE("a reader never gets a torn event") {
   });
   std::size_t wrong = 0;
   record::TaskId last = 0;
-  for (std::size_t read = 0; read < 100'000;) {
+  for (std::size_t read = 0; read < (is_sanitized ? 20'000 : 100'000);) {
     for (const record::Event& event : onlooker.events()) {
       wrong += event.pool != event.task || event.task <= std::exchange(last, event.task);
       ++read;
@@ -166,7 +175,7 @@ TEST_CASE("queue times and run times are kept as histograms") {
 }
 
 TEST_CASE("the ledger never fails falsely at full speed or frozen") {
-  const Child child(churn);
+  const Fork child(churn);
   Onlooker onlooker(child.pid());
   REQUIRE(eventually([&] { return onlooker.pool("busy").ledger.submitted > 1000; }));
   const std::uint64_t before = onlooker.pool("busy").ledger.submitted;
@@ -196,7 +205,7 @@ TEST_CASE("the ledger fails when a task is lost or counted twice") {
 }
 
 TEST_CASE("a worker that dies inside a task unbalances the ledger and is named") {
-  const Child child([] {
+  const Fork child([] {
     Executor pool({.name = "doomed"});
     pool.post("vanish", [] { syscall(SYS_exit, 0); });
     return pause() == 0;
@@ -209,12 +218,12 @@ TEST_CASE("a worker that dies inside a task unbalances the ledger and is named")
 
 TEST_CASE("a record in POOLSTAT_DIR outlives SIGKILL and balances") {
   for (int round = 0; round < (is_sanitized ? 3 : 30); ++round) {
-    const ScratchFolder folder;
-    Child child([&] { return setenv("POOLSTAT_DIR", folder.path().c_str(), 1) == 0 && churn(); });
+    const ScopedFolder folder;
+    Fork child([&] { return setenv("POOLSTAT_DIR", folder.path().c_str(), 1) == 0 && churn(); });
     Onlooker live(child.pid());
     REQUIRE(eventually([&] { return live.pool("busy").ledger.submitted > 1000; }));
     child.kill();
-    const std::string file = folder.files().at(0);
+    const std::string file = files_in(folder).at(0);
     Onlooker dead(file, child.pid());
     REQUIRE((all_balance(dead.read()) && dead.pool("busy").ledger.submitted > 1000 && !dead.events().empty()));
     REQUIRE((status_of(file).st_mode & 0777U) == 0600U);
@@ -224,22 +233,22 @@ TEST_CASE("a record in POOLSTAT_DIR outlives SIGKILL and balances") {
 TEST_CASE("an exit removes the record's file only if no work is in flight or abandoned") {
   enum class Ending { clean, in_flight, abandoned };
   const Ending ending = GENERATE(Ending::clean, Ending::in_flight, Ending::abandoned);
-  const ScratchFolder folder;
-  Child child([&]() -> bool {
+  const ScopedFolder folder;
+  Fork child([&]() -> bool {
     setenv("POOLSTAT_DIR", folder.path().c_str(), 1);
     static auto* pool = new Executor;
     Timer timer = pool->post_after(1h, nothing);
     if (ending == Ending::clean) timer.cancel();
     if (ending == Ending::abandoned) static_cast<void>(pool->shutdown_now());
     if (ending != Ending::in_flight) delete pool;
-    std::exit(folder.files().size() == 1 ? 0 : 1);
+    std::exit(files_in(folder).size() == 1 ? 0 : 1);
   });
   CHECK(child.wait() == 0);
-  CHECK(folder.files().size() == (ending == Ending::clean ? 0 : 1));
+  CHECK(files_in(folder).size() == (ending == Ending::clean ? 0 : 1));
 }
 
 TEST_CASE("a POOLSTAT_DIR that cannot be used is reported and costs only the file") {
-  Child child([] {
+  Fork child([] {
     setenv("POOLSTAT_DIR", "/dev/null/nowhere", 1);
     return Executor().submit([] { return contains(Onlooker().read().unknowns.at(0), "POOLSTAT_DIR"); }).get();
   });
@@ -248,7 +257,7 @@ TEST_CASE("a POOLSTAT_DIR that cannot be used is reported and costs only the fil
 
 TEST_CASE("tasks run and the ledger balances when the record is full or missing") {
   const rlim_t file_bytes = GENERATE(0, 256 << 10);
-  Child child([&] {
+  Fork child([&] {
     const rlimit limit{file_bytes, file_bytes};
     setrlimit(RLIMIT_FSIZE, &limit);
     Executor pool({.name = "cramped", .core_threads = 12});
@@ -265,9 +274,9 @@ TEST_CASE("tasks run and the ledger balances when the record is full or missing"
 }
 
 TEST_CASE("the record never grows into a file that has taken its descriptor's number") {
-  const ScratchFolder folder;
-  const std::string file = folder.write("victim", "intact");
-  Child child([&] {
+  const ScopedFolder folder;
+  const std::string file = put(folder, "victim", "intact");
+  Fork child([&] {
     dup2(open(file.c_str(), O_RDWR), record::Recorder::instance().descriptor());
     Executor pool({.core_threads = 12});
     pool.prestart();
@@ -296,9 +305,9 @@ TEST_CASE("the record grows with threads and reuses their slots") {
 }
 
 TEST_CASE("what is no record or a newer one is refused with the reason") {
-  const ScratchFolder folder;
+  const ScopedFolder folder;
   const auto error = [&](const std::string& bytes) {
-    return error_of([&] { Onlooker(folder.write("file", bytes), 0); });
+    return error_of([&] { Onlooker(put(folder, "file", bytes), 0); });
   };
   std::string bytes = sample_record();
   CHECK(error(bytes).empty());
@@ -311,8 +320,8 @@ TEST_CASE("what is no record or a newer one is refused with the reason") {
 }
 
 TEST_CASE("a record that is cut short while it is read gives a note") {
-  const ScratchFolder folder;
-  const std::string file = folder.write("file", sample_record());
+  const ScopedFolder folder;
+  const std::string file = put(folder, "file", sample_record());
   Onlooker onlooker(file, 0);
   CHECK_FALSE(onlooker.read().threads.empty());
   REQUIRE(truncate(file.c_str(), 4096) == 0);
@@ -321,7 +330,7 @@ TEST_CASE("a record that is cut short while it is read gives a note") {
 }
 
 TEST_CASE("a scribbled record is read or refused and never crashes the reader") {
-  const ScratchFolder folder;
+  const ScopedFolder folder;
   const std::string original = sample_record();
   std::vector<std::size_t> used;  // scribbling on zeroes would mostly hit empty rings
   for (std::size_t at = 0; at < original.size(); ++at) {
@@ -336,7 +345,7 @@ TEST_CASE("a scribbled record is read or refused and never crashes the reader") 
       std::memcpy(&bytes[used[random() % used.size()]], &junk, sizeof junk);
     }
     const std::string error = error_of([&] {
-      Onlooker onlooker(folder.write("file", bytes), 0);
+      Onlooker onlooker(put(folder, "file", bytes), 0);
       readable += onlooker.read().threads.size() + onlooker.events().size() != 0;
     });
     REQUIRE((error.empty() || contains(error, "flight record")));

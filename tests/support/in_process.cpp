@@ -11,7 +11,6 @@
 #include <condition_variable>
 #include <csignal>
 #include <filesystem>
-#include <fstream>
 #include <thread>
 
 #include "record/kernel_text.hpp"
@@ -147,8 +146,6 @@ std::string error_of(const std::function<void()>& action) {
   return {};
 }
 
-bool contains(const std::string& text, const std::string& part) { return text.find(part) != std::string::npos; }
-
 std::string names_of(const std::vector<Task>& tasks) {
   Log names;
   for (const Task& task : tasks) names.add(task.info().name);
@@ -177,7 +174,7 @@ CapturedStderr::~CapturedStderr() {
 
 std::string CapturedStderr::text() const { return record::kernel_text("/proc/self/fd/" + std::to_string(file_)); }
 
-Child::Child(const std::function<bool()>& body) : pid_(fork()) {
+Fork::Fork(const std::function<bool()>& body) : pid_(fork()) {
   insist(pid_ >= 0, "cannot fork");
   if (pid_ != 0) return;
   prctl(PR_SET_PDEATHSIG, SIGKILL);
@@ -187,23 +184,23 @@ Child::Child(const std::function<bool()>& body) : pid_(fork()) {
   _exit(passed ? 0 : 1);
 }
 
-Child::~Child() { kill(); }
+Fork::~Fork() { kill(); }
 
-int Child::wait() {
+int Fork::wait() {
   int status = 0;
   insist(eventually([&] { return waitpid(pid_, &status, WNOHANG) == pid_; }), "the child did not end");
   reaped_ = true;
   return WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
 }
 
-void Child::freeze() const {
+void Fork::freeze() const {
   ::kill(pid_, SIGSTOP);
   waitpid(pid_, nullptr, WUNTRACED);
 }
 
-void Child::thaw() const { ::kill(pid_, SIGCONT); }
+void Fork::thaw() const { ::kill(pid_, SIGCONT); }
 
-void Child::kill() {
+void Fork::kill() {
   if (std::exchange(reaped_, true)) return;
   ::kill(pid_, SIGKILL);
   waitpid(pid_, nullptr, 0);
@@ -264,28 +261,6 @@ record::Task Onlooker::task(const std::string& name) {
 std::vector<record::Event> only(record::EventKind kind, std::vector<record::Event> events) {
   std::erase_if(events, [&](const record::Event& event) { return event.kind != kind; });
   return events;
-}
-
-ScratchFolder::ScratchFolder() : path_(std::filesystem::temp_directory_path() / "poolstat-test-XXXXXX") {
-  insist(mkdtemp(path_.data()) != nullptr, "cannot make a folder");
-}
-
-ScratchFolder::~ScratchFolder() {
-  std::error_code ignored;
-  std::filesystem::remove_all(path_, ignored);
-}
-
-std::vector<std::string> ScratchFolder::files() const {
-  std::vector<std::string> paths;
-  for (const auto& entry : std::filesystem::directory_iterator(path_)) paths.push_back(entry.path());
-  return paths;
-}
-
-std::string ScratchFolder::write(const std::string& name, const std::string& bytes) const {
-  const std::filesystem::path file = path_ + '/' + name;
-  std::filesystem::create_directories(file.parent_path());
-  std::ofstream(file, std::ios::binary) << bytes;
-  return file;
 }
 
 }  // namespace poolstat::test

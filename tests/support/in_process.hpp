@@ -14,6 +14,7 @@
 #include <vector>
 
 #include "record/reader.hpp"
+#include "support/child.hpp"
 
 namespace poolstat::test {
 
@@ -23,7 +24,7 @@ using Clock = std::chrono::steady_clock;
 // A limit that only a failing test reaches.
 inline constexpr auto patience = 60s;
 
-#if defined(__SANITIZE_THREAD__) || defined(__SANITIZE_ADDRESS__)
+#ifdef POOLSTAT_SANITIZED
 inline constexpr bool is_sanitized = true;
 #else
 inline constexpr bool is_sanitized = false;
@@ -80,7 +81,6 @@ void drain(Executor& pool);
 
 [[nodiscard]] std::optional<RejectReason> rejection_of(const std::function<void()>& action);
 [[nodiscard]] std::string error_of(const std::function<void()>& action);  // what(), or empty
-[[nodiscard]] bool contains(const std::string& text, const std::string& part);
 [[nodiscard]] std::string names_of(const std::vector<Task>& tasks);
 [[nodiscard]] bool adds_up(const Ledger& ledger);
 
@@ -109,12 +109,12 @@ class CapturedStderr {
 };
 
 // A forked process that runs `body` and exits with 0 if it returns true. It does not outlive this object.
-class Child {
+class Fork {
  public:
-  explicit Child(const std::function<bool()>& body);
-  Child(const Child&) = delete;
-  Child& operator=(const Child&) = delete;
-  ~Child();
+  explicit Fork(const std::function<bool()>& body);
+  Fork(const Fork&) = delete;
+  Fork& operator=(const Fork&) = delete;
+  ~Fork();
 
   [[nodiscard]] pid_t pid() const { return pid_; }
   [[nodiscard]] int wait();  // the exit status, or 128 and the signal
@@ -152,20 +152,5 @@ class Onlooker final : private record::Liveness {
 
 [[nodiscard]] std::string record_path(pid_t pid);  // empty if it has no record
 [[nodiscard]] std::vector<record::Event> only(record::EventKind kind, std::vector<record::Event> events);
-
-// Removed with all that it holds.
-class ScratchFolder {
- public:
-  ScratchFolder();
-  ScratchFolder(const ScratchFolder&) = delete;
-  ScratchFolder& operator=(const ScratchFolder&) = delete;
-  ~ScratchFolder();
-  [[nodiscard]] const std::string& path() const { return path_; }
-  [[nodiscard]] std::vector<std::string> files() const;
-  std::string write(const std::string& name, const std::string& bytes) const;  // returns the path
-
- private:
-  std::string path_;
-};
 
 }  // namespace poolstat::test
