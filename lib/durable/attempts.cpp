@@ -1,0 +1,204 @@
+#include "durable/attempts.hpp"
+
+#include <algorithm>
+
+#include "executor/cancellable_wait.hpp"
+#include "record/word.hpp"
+
+namespace poolstat::durable {
+
+struct JobTask {
+  void operator()() const { attempts->run(ticket); }
+
+  std::shared_ptr<Attempts> attempts;
+  Attempts::Ticket ticket;
+  detail::StateRef state;
+};
+
+}  // namespace poolstat::durable
+
+// A job must be posted with try_post, for a rejection policy could run it on the queue's thread or evict another task
+// for it. try_post gives no handle to cancel with, so the task brings its own state.
+template <>
+poolstat::detail::Cell poolstat::detail::make_cell<void, const poolstat::durable::JobTask&>(
+    const durable::JobTask& function) {
+  Cell cell{.state = function.state};
+  cell.callable.emplace<Body<durable::JobTask, void>>(function);
+  return cell;
+}
+
+namespace poolstat::durable {
+namespace {
+
+constexpr std::size_t max_error_bytes = 2048;
+constexpr std::size_t max_jobs_beyond_core = 256;  // for a pool with no limit on its threads
+
+// As many as the pool would run at once. It grows past core only while its queue is full, so a short queue is filled
+// too. A job that waited in a long one would be kept from other processes, and lose an attempt in a crash.
+std::size_t most_at_once(const PoolSettings& sizes) {
+  const std::size_t core = std::max<std::size_t>(*sizes.core_threads, 1);
+  const std::size_t threads = std::min(*sizes.max_threads, core + max_jobs_beyond_core);
+  return threads > core && *sizes.queue_capacity <= threads ? threads + *sizes.queue_capacity : core;
+}
+
+}  // namespace
+
+struct Attempts::Attempt {
+  [[nodiscard]] TaskInfo describe() const {
+    TaskInfo now = *started;
+    now.age = Clock::now() - started_at;
+    return now;
+  }
+
+  std::shared_ptr<const Claim> claim;
+  std::shared_ptr<const Handler> handler;
+  detail::StateRef task{new detail::TaskState};
+  std::optional<TaskInfo> started;
+  Clock::time_point started_at;
+  std::optional<std::string> error;  // set if it threw without having seen a stop request
+  bool has_seen_stop = false;
+};
+
+Attempts::Room Attempts::room() const {
+  const PoolSettings sizes = pool_.settings();
+  const Ledger ledger = pool_.ledger();
+  const auto left = [](std::size_t whole, std::size_t used) { return whole - std::min(whole, used); };
+  const std::size_t holds = *sizes.max_threads + std::min(*sizes.queue_capacity, unbounded - *sizes.max_threads);
+  const std::size_t free = left(holds, ledger.active + left(ledger.queued, ledger.delayed));
+  const std::lock_guard lock(mutex_);
+  const std::size_t wanted = is_sealed_ ? 0 : left(most_at_once(sizes), attempts_.size());
+  return {std::min(wanted, free), free < wanted};
+}
+
+bool Attempts::launch(Claim claim, std::shared_ptr<const Handler> handler) {
+  const auto attempt = std::make_shared<Attempt>(
+      Attempt{.claim = std::make_shared<const Claim>(std::move(claim)), .handler = std::move(handler)});
+  const std::lock_guard launching(launching_);
+  std::unique_lock lock(mutex_);
+  const Ticket ticket = next_ticket_++;
+  attempts_.emplace(ticket, attempt);
+  const bool is_open = !is_sealed_;
+  lock.unlock();
+
+  const Job& job = attempt->claim->job;
+  const JobTask task{shared_from_this(), ticket, attempt->task};
+  const auto on_outcome = [self = task.attempts, ticket](Outcome outcome) { self->conclude(ticket, outcome); };
+  bool is_posted = false;
+  try {
+    is_posted = is_open && pool_.try_post({.name = job.type, .detail = job.key, .on_outcome = on_outcome, .job = job},
+                                          task, attempt->handler->site);
+  } catch (const std::bad_alloc&) {
+    is_posted = false;
+  }
+  if (!is_posted) conclude(ticket, Outcome::rejected);
+  return is_posted;
+}
+
+void Attempts::run(Ticket ticket) {
+  detail::Activation* const activation = detail::interruptible_task();
+  std::optional<TaskInfo> info = activation != nullptr ? activation->describe_task() : std::nullopt;
+  std::shared_ptr<Attempt> attempt;
+  {
+    const std::lock_guard lock(mutex_);
+    const auto found = attempts_.find(ticket);
+    if (found == attempts_.end()) return;  // withdrawn
+    attempt = found->second;
+    attempt->started = std::move(info).value_or(TaskInfo{});
+    attempt->started_at = Clock::now();
+  }
+  // The pool calls any exception but Cancelled a failure. For a job, one that follows a stop request is part of
+  // stopping.
+  const auto note = [&](std::string_view error) {
+    attempt->has_seen_stop = activation != nullptr && activation->has_seen_request();
+    attempt->error = record::cut(error, max_error_bytes);
+  };
+  try {
+    attempt->handler->call(attempt->claim->job);
+  } catch (const std::exception& error) {
+    note(error.what());
+    throw;
+  } catch (...) {
+    note("it threw something that is no std::exception, or ended its thread");
+    throw;
+  }
+}
+
+void Attempts::conclude(Ticket ticket, Outcome outcome) {
+  const std::lock_guard lock(mutex_);
+  const auto node = attempts_.extract(ticket);
+  if (!node) return;
+  const Attempt& attempt = *node.mapped();
+  Result result{.claim = attempt.claim};
+  if (outcome == Outcome::succeeded) result.kind = Result::Kind::succeeded;
+  if (outcome == Outcome::failed && !attempt.has_seen_stop) {
+    result.kind = Result::Kind::threw;
+    result.error = attempt.error.value_or("");
+  }
+  if (is_sealed_ && attempt.started && result.kind != Result::Kind::succeeded) {
+    (result.kind == Result::Kind::threw ? failed_ : interrupted_).push_back(attempt.describe());
+  }
+  results_.push_back(std::move(result));
+  on_result_();
+}
+
+std::vector<std::shared_ptr<Attempts::Attempt>> Attempts::under_way() const {
+  const std::lock_guard lock(mutex_);
+  std::vector<std::shared_ptr<Attempt>> all;
+  all.reserve(attempts_.size());
+  for (const auto& entry : attempts_) all.push_back(entry.second);
+  return all;
+}
+
+std::vector<std::shared_ptr<const Claim>> Attempts::claims() const {
+  std::vector<std::shared_ptr<const Claim>> all;
+  for (const auto& attempt : under_way()) all.push_back(attempt->claim);
+  return all;
+}
+
+std::vector<Result> Attempts::take_results() {
+  const std::lock_guard lock(mutex_);
+  return std::exchange(results_, {});
+}
+
+void Attempts::seal() {
+  const std::lock_guard launching(launching_);
+  std::vector<detail::StateRef> withdrawn;
+  {
+    const std::lock_guard lock(mutex_);
+    is_sealed_ = true;
+    std::erase_if(attempts_, [&](const auto& entry) {
+      const Attempt& attempt = *entry.second;
+      if (attempt.started) return false;
+      withdrawn.push_back(attempt.task);
+      results_.push_back({.claim = attempt.claim});
+      return true;
+    });
+    if (!withdrawn.empty()) on_result_();
+  }
+  for (const detail::StateRef& task : withdrawn) task->cancel();
+}
+
+void Attempts::request_stop(const Claim* only) {
+  for (const auto& attempt : under_way()) {
+    if (only == nullptr || only == attempt->claim.get()) attempt->task->cancel();
+  }
+}
+
+// By way of each task's own state, so that a verdict can follow the wait to the task.
+bool Attempts::wait(Duration limit) {
+  const this_task::Uninterrupted to_the_end;
+  const bool is_timed = limit.nanoseconds() != Duration::forever().nanoseconds();
+  const Clock::time_point deadline = Clock::now() + in_milliseconds(limit);
+  for (const auto& attempt : under_way()) attempt->task->wait_for(is_timed ? deadline - Clock::now() : limit);
+  return under_way().empty();
+}
+
+void Attempts::describe(CloseResult& result) const {
+  const std::lock_guard lock(mutex_);
+  for (const auto& entry : attempts_) result.unfinished.running.push_back(entry.second->describe());
+  result.terminated = attempts_.empty();
+  result.interrupted = interrupted_;
+  result.failed = failed_;
+}
+
+}  // namespace poolstat::durable

@@ -1,0 +1,207 @@
+#include "durable/clerk.hpp"
+
+#include <algorithm>
+#include <cstdio>
+
+namespace poolstat::durable {
+namespace {
+
+// A pool does not say when other tasks leave room in it.
+constexpr Milliseconds look_for_room(10), after_a_refusal(50);
+
+std::mt19937_64 seeded() {
+  std::random_device device;
+  std::seed_seq seed{device(), device(), device(), device()};
+  return std::mt19937_64(seed);
+}
+
+std::string mention(const std::string& type, const std::string& key) { return "job \"" + type + "\" (" + key + ')'; }
+
+}  // namespace
+
+struct Clerk::Round {
+  const Handlers* handlers = nullptr;
+  bool sweeps = false, may_take_suspect = false;
+  std::size_t room = 0;
+  std::vector<std::shared_ptr<const Claim>> to_renew;
+
+  // What came of it. Nothing is acted on before it has been committed.
+  struct Yield {
+    std::vector<Claim> claims;
+    std::vector<const Claim*> lost;
+    std::vector<Milliseconds> due_in;
+    std::vector<std::string> warnings, types;
+  } yield;
+};
+
+Clerk::Clerk(Database& database, Attempts& attempts, JobQueueOptions options)
+    : database_(database),
+      attempts_(attempts),
+      options_(std::move(options)),
+      poll_interval_(in_milliseconds(options_.poll_interval)),
+      random_(seeded()),
+      owner_{static_cast<std::int64_t>(random_() >> 2U), process_name(), in_milliseconds(options_.lease)} {}
+
+Clock::time_point Clerk::do_round(const Handlers* handlers) {
+  const Clock::time_point now = Clock::now();
+  Round round{.handlers = handlers, .sweeps = handlers != nullptr && now >= next_sweep_};
+  if (round.sweeps || (!alarms_.empty() && *alarms_.begin() <= now)) note_new_work();
+  alarms_.erase(alarms_.begin(), alarms_.upper_bound(now));
+
+  const bool wants_jobs = handlers != nullptr && !handlers->empty() && may_have_work_;
+  const Attempts::Room room = wants_jobs && now >= next_claim_ ? attempts_.room() : Attempts::Room{};
+  round.room = room.jobs;
+  const auto held = attempts_.claims();
+  round.may_take_suspect = may_have_suspects_ && std::ranges::none_of(held, &Claim::is_suspect);
+  const bool renews = database_.needs_leases() && now >= next_renewal_;
+  if (renews) round.to_renew = held;
+  // Last, so that no job is claimed in the place of one whose result is not written with it.
+  std::ranges::move(attempts_.take_results(), std::back_inserter(results_));
+
+  const bool has_results = !results_.empty();
+  if (has_results || !round.to_renew.empty() || round.sweeps || round.room != 0) {
+    try {
+      database_.write([&](Connection& connection) {
+        JobTable table(connection);
+        write(table, round);
+      });
+    } catch (...) {
+      for (Result& result : results_) result.is_resent = true;
+      throw;
+    }
+    act_on(round);
+  }
+  if (renews) next_renewal_ = now + owner_.lease / 3;
+
+  Clock::time_point next = handlers != nullptr ? next_sweep_ : Clock::time_point::max();
+  if (database_.needs_leases() && (!held.empty() || round.room != 0)) next = std::min(next, next_renewal_);
+  if (!alarms_.empty()) next = std::min(next, *alarms_.begin());
+  if (handlers != nullptr && may_have_work_) {
+    // A worker still counts as busy when it reports its result, and will have left by now.
+    if (room.is_taken_by_others) next = std::min(next, has_results ? now : now + look_for_room);
+    if (next_claim_ > now) next = std::min(next, next_claim_);
+  }
+  return next;
+}
+
+void Clerk::write(JobTable& table, Round& round) {
+  round.yield = {};
+  for (const Result& result : results_) write_result(table, result, round);
+  for (const auto& held : round.to_renew) {
+    if (!table.renew(*held, owner_.lease)) round.yield.lost.push_back(held.get());
+  }
+  if (round.sweeps) sweep(table, round);
+  if (round.room != 0) claim(table, round);
+}
+
+void Clerk::write_result(JobTable& table, const Result& result, Round& round) {
+  const Claim& claim = *result.claim;
+  Round::Yield& yield = round.yield;
+  bool is_current = false;
+  if (result.kind == Result::Kind::refunded) {
+    is_current = table.refund(claim);
+  } else if (result.kind == Result::Kind::succeeded) {
+    is_current = table.finish(claim);
+  } else if (claim.attempt < options_.max_attempts) {
+    is_current = table.postpone(claim, result.error, yield.due_in.emplace_back(backoff(claim)));
+  } else {
+    is_current = table.give_up(claim, result.error);
+    if (is_current) {
+      yield.warnings.push_back(mention(claim.job.type, claim.job.key) + (claim.period ? " skips a run" : " is dead") +
+                               " after attempt " + std::to_string(claim.attempt) + ": " + result.error);
+    }
+  }
+  if (claim.period) yield.due_in.push_back(*claim.period);
+  if (!is_current && !result.is_resent) {
+    yield.warnings.push_back(mention(claim.job.type, claim.job.key) +
+                             " was taken from this process while it ran, so its result here is dropped");
+  }
+}
+
+Milliseconds Clerk::backoff(const Claim& claim) {
+  const Milliseconds longest =
+      std::min(in_milliseconds(options_.max_backoff), claim.period.value_or(Milliseconds::max()));
+  Milliseconds delay = in_milliseconds(options_.first_backoff);
+  for (std::int64_t doubled = 1; doubled < std::min<std::int64_t>(claim.attempt, 64) && delay < longest; ++doubled)
+    delay *= 2;
+  delay += Milliseconds(std::uniform_int_distribution<std::int64_t>(0, delay.count() / 4)(random_));
+  return std::min(delay, longest);
+}
+
+void Clerk::sweep(JobTable& table, Round& round) {
+  const auto report = [&](const std::vector<JobName>& dead) {
+    for (const JobName& job : dead) {
+      round.yield.warnings.push_back(mention(job.type, job.key) +
+                                     " is dead: its last attempt was lost with its process");
+    }
+  };
+  if (database_.needs_leases()) {
+    report(table.recover_expired(options_.max_attempts));
+  } else {
+    for (const std::int64_t owner : table.owners()) {
+      if (owner != owner_.id && database_.is_owner_gone(owner))
+        report(table.recover_from(owner, options_.max_attempts));
+    }
+  }
+  round.yield.types = table.types_with_work();
+}
+
+// The types take turns, so that a backlog of one does not hold up the others.
+void Clerk::claim(JobTable& table, Round& round) {
+  const Handlers& handlers = *round.handlers;
+  std::vector<Claim>& claims = round.yield.claims;
+  const auto take = [&](bool suspects, std::size_t up_to) {
+    auto next = handlers.upper_bound(last_type_claimed_);
+    for (std::size_t tried = 0; tried < handlers.size() && claims.size() < up_to; ++tried, ++next) {
+      if (next == handlers.end()) next = handlers.begin();
+      std::ranges::move(table.claim(owner_, next->first, suspects, up_to - claims.size()), std::back_inserter(claims));
+    }
+  };
+  if (round.may_take_suspect) take(true, 1);
+  take(false, round.room);
+}
+
+void Clerk::act_on(Round& round) {
+  Round::Yield& yield = round.yield;
+  const Clock::time_point now = Clock::now();
+  if (round.sweeps) next_sweep_ = now + poll_interval_;
+  if (round.room != 0) {
+    if (round.may_take_suspect) may_have_suspects_ = std::ranges::any_of(yield.claims, &Claim::is_suspect);
+    may_have_work_ = yield.claims.size() == round.room;
+  }
+  const auto calls_for_a_look = [](const Result& result) {
+    return result.kind == Result::Kind::refunded || result.claim->is_suspect;
+  };
+  if (std::ranges::any_of(results_, calls_for_a_look)) alarms_.insert(now);
+  results_.clear();
+  for (const Milliseconds delay : yield.due_in) {
+    if (delay < poll_interval_) alarms_.insert(now + delay + Milliseconds(1));
+  }
+
+  for (const Claim* lost : yield.lost) attempts_.request_stop(lost);
+  for (Claim& claim : yield.claims) {
+    last_type_claimed_ = claim.job.type;
+    if (!attempts_.launch(std::move(claim), round.handlers->at(last_type_claimed_)))
+      next_claim_ = now + after_a_refusal;
+  }
+  for (const std::string& warning : yield.warnings) warn(warning);
+  for (const std::string& type : yield.types) {
+    if (!round.handlers->contains(type) && reported_types_.insert(type).second) {
+      warn("jobs of type \"" + type + "\" are waiting, and this process has no handler for them");
+    }
+  }
+}
+
+void Clerk::warn(const std::string& message) const {
+  try {
+    if (options_.on_warning) return options_.on_warning(message);
+  } catch (...) {
+    std::fputs("poolstat: the on_warning callback threw, when given the next line\n", stderr);
+  }
+  // Keys and errors come from the store, and standard error may be a terminal.
+  std::string line = message;
+  std::ranges::replace_if(line, [](unsigned char byte) { return byte < ' ' || byte > '~'; }, '?');
+  std::fprintf(stderr, "poolstat: %s\n", line.c_str());
+}
+
+}  // namespace poolstat::durable

@@ -1,0 +1,37 @@
+#include "durable/database.hpp"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <climits>
+
+namespace poolstat::durable {
+
+bool is_postgres_address(std::string_view store) {
+  return store.starts_with("postgresql://") || store.starts_with("postgres://");
+}
+
+std::unique_ptr<Database> open_database(std::string_view store, IfMissing if_missing, Milliseconds timeout) {
+  const auto has = [&](std::string_view part) { return store.find(part) != std::string_view::npos; };
+  if (store.empty() || has({"\0", 1})) throw StoreError("a job store's name cannot be empty or hold a zero byte");
+  if (is_postgres_address(store)) return open_postgres(store, if_missing, timeout);
+  // Taken for a file's name, a mistyped address would show its password in every message.
+  if (has(":/") || has("password=")) {
+    throw StoreError("a job store is a file name or begins with postgresql://, and this looks like another address");
+  }
+  return open_sqlite(store, if_missing, timeout);
+}
+
+Milliseconds in_milliseconds(Duration duration) {
+  return std::chrono::ceil<Milliseconds>(
+      std::clamp<std::chrono::nanoseconds>(duration.nanoseconds(), {}, std::chrono::years(100)));
+}
+
+std::string process_name() {
+  std::array<char, HOST_NAME_MAX + 1> host{};
+  gethostname(host.data(), host.size() - 1);
+  return host.data() + (':' + std::to_string(getpid()));
+}
+
+}  // namespace poolstat::durable

@@ -1,0 +1,75 @@
+// What the job table needs of SQLite and of PostgreSQL. Nearly all its SQL is the same on both.
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <poolstat/job_store.hpp>
+#include <string>
+#include <string_view>
+#include <variant>
+#include <vector>
+
+namespace poolstat::durable {
+
+using Milliseconds = std::chrono::milliseconds;
+using Clock = std::chrono::steady_clock;
+
+struct Bytes {
+  std::string_view bytes;
+};
+using Parameter = std::variant<std::int64_t, std::string_view, Bytes>;
+using Parameters = std::vector<Parameter>;  // $1, $2, ...
+
+struct Field {
+  std::optional<std::int64_t> number;  // empty for NULL and for text
+  std::string text;
+};
+using Row = std::vector<Field>;
+using Rows = std::vector<Row>;
+
+enum class Dialect { sqlite, postgres };
+
+class Connection {
+ public:
+  virtual ~Connection() = default;
+  [[nodiscard]] virtual Dialect dialect() const = 0;
+  // One statement, in which poolstat_now() is the store's clock in milliseconds since 1970.
+  virtual Rows execute(const std::string& sql, const Parameters& parameters = {}) = 0;
+  [[noreturn]] virtual void fail(const std::string& cause) const = 0;  // a StoreError that names the store
+};
+
+using Work = std::function<void(Connection&)>;
+
+// For any number of threads.
+class Database {
+ public:
+  virtual ~Database() = default;
+
+  // Returns when the work is on disk. It may run on another caller's thread, and again after being rolled back. Only
+  // single statements are sure to be atomic.
+  virtual void write(const Work& work) = 0;
+  virtual void read(const Work& work) = 0;
+
+  // Where all owners share a kernel, it can say which are alive. Elsewhere their leases must run out.
+  [[nodiscard]] virtual bool needs_leases() const = 0;
+  virtual void announce_owner(std::int64_t /*owner*/) {}
+  [[nodiscard]] virtual bool is_owner_gone(std::int64_t /*owner*/) const { return false; }
+};
+
+enum class IfMissing { create, fail };
+
+[[nodiscard]] bool is_postgres_address(std::string_view store);
+// With the schema up to date.
+[[nodiscard]] std::unique_ptr<Database> open_database(std::string_view store, IfMissing if_missing,
+                                                      Milliseconds timeout);
+[[nodiscard]] std::unique_ptr<Database> open_sqlite(std::string_view file, IfMissing if_missing, Milliseconds timeout);
+[[nodiscard]] std::unique_ptr<Database> open_postgres(std::string_view uri, IfMissing if_missing, Milliseconds timeout);
+
+// Rounded up, and held between zero and a century, so that adding it to a time cannot overflow.
+[[nodiscard]] Milliseconds in_milliseconds(Duration duration);
+[[nodiscard]] std::string process_name();  // "host:pid"
+
+}  // namespace poolstat::durable

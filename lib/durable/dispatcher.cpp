@@ -1,0 +1,173 @@
+#include "durable/dispatcher.hpp"
+
+#include <unistd.h>
+
+#include <system_error>
+
+#include "executor/thread.hpp"
+
+namespace poolstat::durable {
+namespace {
+
+constexpr Milliseconds after_an_error(200);
+constexpr Milliseconds last_write(1000);  // what a close that is out of time still allows the store
+
+}  // namespace
+
+Dispatcher::Dispatcher(Executor& pool, std::string_view store, JobQueueOptions options)
+    : pool_(pool),
+      pid_(getpid()),
+      database_(open_database(store, IfMissing::create, in_milliseconds(options.store_timeout))),
+      attempts_(std::make_shared<Attempts>(pool, [this] { wake(); })),
+      clerk_(*database_, *attempts_, std::move(options)) {
+  clerk_.announce_owner();
+  // The queue may be older than the program's choice of who takes SIGTERM.
+  sigset_t all;
+  sigfillset(&all);
+  const auto thread = detail::start_thread(detail::thread_name(pool.name(), "jobs"), all, [this] { run(); });
+  if (!thread) throw std::system_error(EAGAIN, std::generic_category(), "cannot start a job queue's thread");
+  thread_ = *thread;
+}
+
+bool Dispatcher::is_inherited() const { return getpid() != pid_; }
+
+void Dispatcher::add_handler(std::string_view type, Handler handler) {
+  {
+    const std::lock_guard lock(mutex_);
+    auto more = std::make_shared<Handlers>(*handlers_);
+    if (!more->emplace(type, std::make_shared<const Handler>(std::move(handler))).second) {
+      throw std::invalid_argument("poolstat: jobs of type \"" + std::string(type) + "\" already have a handler");
+    }
+    handlers_ = std::move(more);
+  }
+  note_new_work();
+}
+
+bool Dispatcher::has_handler(std::string_view type) const {
+  const std::lock_guard lock(mutex_);
+  return handlers_->contains(type);
+}
+
+void Dispatcher::start() {
+  {
+    const std::lock_guard lock(mutex_);
+    stage_ = std::max(stage_, Stage::claiming);
+  }
+  note_new_work();
+}
+
+void Dispatcher::note_new_work() {
+  const std::lock_guard lock(mutex_);
+  if (stage_ != Stage::claiming) return;
+  is_woken_ = has_new_work_ = true;
+  woken_.notify_one();
+}
+
+void Dispatcher::wake() {
+  const std::lock_guard lock(mutex_);
+  is_woken_ = true;
+  woken_.notify_one();
+}
+
+void Dispatcher::run() {
+  std::unique_lock lock(mutex_);
+  for (Clock::time_point next = Clock::time_point::max();;) {
+    if (next == Clock::time_point::max()) {
+      woken_.wait(lock, [this] { return is_woken_; });
+    } else {
+      woken_.wait_until(lock, next, [this] { return is_woken_; });
+    }
+    is_woken_ = false;
+    if (std::exchange(has_new_work_, false)) clerk_.note_new_work();
+    const Stage stage = stage_;
+    const std::shared_ptr<const Handlers> handlers = handlers_;
+    Tally tally{.request = tally_requests_};
+    const bool wants_tally = tally_.request != tally.request || !tally_.is_final;
+    lock.unlock();
+
+    const PoolState pool_state = pool_.state();
+    // Whoever holds the tasks that the pool handed back may keep them for long.
+    if (pool_state >= PoolState::stop) seal();
+    const bool claims = stage == Stage::claiming && pool_state == PoolState::running;
+    next = do_round(claims ? handlers.get() : nullptr, wants_tally ? &tally : nullptr);
+    if (stage == Stage::ending) break;
+    if (stage == Stage::claiming && !claims) next = std::min(next, Clock::now() + after_an_error);
+
+    lock.lock();
+    if (wants_tally) tally_ = std::move(tally);
+    tallied_.notify_all();
+  }
+  if (const std::size_t count = clerk_.unwritten_results(); count != 0) {
+    clerk_.warn("the results of " + std::to_string(count) + " job(s) could not be stored, so they will run again");
+  }
+}
+
+Clock::time_point Dispatcher::do_round(const Handlers* handlers, Tally* tally) {
+  try {
+    const Clock::time_point next = clerk_.do_round(handlers);
+    if (tally != nullptr) {
+      database_->read([&](Connection& connection) { tally->unfinished = JobTable(connection).count_unfinished(); });
+      tally->is_final = true;
+    }
+    if (handlers != nullptr) complaint_.clear();
+    return next;
+  } catch (const std::exception& error) {
+    if (std::exchange(complaint_, error.what()) != error.what()) clerk_.warn(complaint_);
+    if (tally != nullptr) *tally = {tally->request, 0, complaint_, clerk_.unwritten_results() == 0};
+    return Clock::now() + after_an_error;
+  }
+}
+
+void Dispatcher::seal() {
+  {
+    const std::lock_guard lock(mutex_);
+    stage_ = std::max(stage_, Stage::sealed);
+  }
+  attempts_->seal();
+}
+
+CloseResult Dispatcher::close(const CloseOptions& options) {
+  const Clock::time_point start = Clock::now();
+  CloseResult result;
+  seal();
+  const bool drained = attempts_->wait(options.drain);
+  result.drain_time = Clock::now() - start;
+  if (!drained) {
+    if (options.on_overrun) options.on_overrun();
+    const Clock::time_point cancel_start = Clock::now();
+    attempts_->request_stop();
+    static_cast<void>(attempts_->wait(options.cancel));
+    result.cancel_time = Clock::now() - cancel_start;
+  }
+  attempts_->describe(result);
+  add_tally(result, start + in_milliseconds(options.drain) + in_milliseconds(options.cancel));
+  return result;
+}
+
+void Dispatcher::add_tally(CloseResult& result, Clock::time_point deadline) {
+  std::unique_lock lock(mutex_);
+  const std::uint64_t request = ++tally_requests_;
+  is_woken_ = true;
+  woken_.notify_one();
+  tallied_.wait_until(lock, std::max(deadline, Clock::now() + last_write),
+                      [&] { return tally_.request >= request && tally_.is_final; });
+  const std::string error = tally_.request >= request ? tally_.error : "the job store did not answer in time";
+  if (error.empty()) {
+    result.stored = tally_.unfinished;
+  } else {
+    result.failed.push_back({.name = "job store", .detail = error});
+  }
+}
+
+void Dispatcher::end() {
+  seal();
+  static_cast<void>(attempts_->wait(Duration::forever()));
+  {
+    const std::lock_guard lock(mutex_);
+    stage_ = Stage::ending;
+  }
+  wake();
+  pthread_join(thread_, nullptr);
+}
+
+}  // namespace poolstat::durable

@@ -1,0 +1,60 @@
+// A queue's own thread, and what the other threads tell it. Only that thread waits on the store for the sake of
+// running jobs, so a store that hangs holds up neither a worker nor a close.
+#pragma once
+
+#include <pthread.h>
+
+#include <condition_variable>
+#include <mutex>
+
+#include "durable/clerk.hpp"
+
+namespace poolstat::durable {
+
+class Dispatcher {
+ public:
+  Dispatcher(Executor& pool, std::string_view store, JobQueueOptions options);
+
+  // In a forked child the thread is missing, the locks may be held and the connections are the parent's.
+  [[nodiscard]] bool is_inherited() const;
+  [[nodiscard]] Database& database() const { return *database_; }
+
+  void add_handler(std::string_view type, Handler handler);
+  [[nodiscard]] bool has_handler(std::string_view type) const;
+  void start();
+  void note_new_work();
+  CloseResult close(const CloseOptions& options);
+  void end();  // waits for the handlers and for the thread; must come before the destructor
+
+ private:
+  // The answer to a close that wants the store brought up to date.
+  struct Tally {
+    std::uint64_t request = 0, unfinished = 0;
+    std::string error;
+    bool is_final = false;  // trying again would gain nothing but the count
+  };
+
+  void run();
+  Clock::time_point do_round(const Handlers* handlers, Tally* tally);
+  void wake();
+  void seal();
+  void add_tally(CloseResult& result, Clock::time_point deadline);
+
+  Executor& pool_;
+  const pid_t pid_;
+  const std::unique_ptr<Database> database_;
+  const std::shared_ptr<Attempts> attempts_;
+  Clerk clerk_;            // the thread's
+  std::string complaint_;  // the thread's: the store's error, while it lasts
+  pthread_t thread_{};
+
+  mutable std::mutex mutex_;  // guards the rest; never held during a call to Attempts
+  std::condition_variable woken_, tallied_;
+  std::shared_ptr<const Handlers> handlers_ = std::make_shared<Handlers>();
+  enum class Stage { storing, claiming, sealed, ending } stage_ = Stage::storing;
+  bool is_woken_ = false, has_new_work_ = false;
+  std::uint64_t tally_requests_ = 0;
+  Tally tally_{.is_final = true};
+};
+
+}  // namespace poolstat::durable

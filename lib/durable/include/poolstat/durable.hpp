@@ -1,0 +1,6 @@
+// Work that survives the process. docs/durable-jobs.md is the manual.
+#pragma once
+
+#include <poolstat/drain_permit.hpp>
+#include <poolstat/job_queue.hpp>
+#include <poolstat/job_store.hpp>

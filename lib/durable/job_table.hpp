@@ -1,0 +1,64 @@
+// A job's changes of state, each as one atomic statement.
+#pragma once
+
+#include <poolstat/task.hpp>
+
+#include "durable/database.hpp"
+
+namespace poolstat::durable {
+
+// The right to run a job once, and to write what came of it.
+struct Claim {
+  std::int64_t id = 0;
+  std::int64_t number = 0;  // the job's count of claims: unlike its attempts, that never goes back
+  std::int64_t attempt = 0;
+  bool is_suspect = false;
+  std::optional<Milliseconds> period;
+  Job job;
+};
+
+struct Owner {
+  std::int64_t id = 0;
+  std::string name;
+  Milliseconds lease{};
+};
+
+struct JobName {
+  std::string type, key;
+};
+
+class JobTable {
+ public:
+  explicit JobTable(Connection& connection) : connection_(connection) {}
+
+  bool insert(const Job& job);
+  void set_periodic(std::string_view type, std::string_view key, Milliseconds period);
+  [[nodiscard]] std::optional<StoredJob::Time> last_run(std::string_view type, std::string_view key);
+
+  // The jobs that have been due longest. A suspect is one that may be what kills its process.
+  [[nodiscard]] std::vector<Claim> claim(const Owner& owner, std::string_view type, bool suspects, std::size_t most);
+
+  // Each is false, and changes nothing, if the claim is no longer the job's current one.
+  bool renew(const Claim& claim, Milliseconds lease);
+  bool finish(const Claim& claim);
+  bool refund(const Claim& claim);
+  bool postpone(const Claim& claim, std::string_view error, Milliseconds delay);
+  bool give_up(const Claim& claim, std::string_view error);  // a periodic job gives up this run only
+
+  // Each takes running jobs back, with the attempt used up, and returns those that are now dead.
+  std::vector<JobName> recover_from(std::int64_t owner, std::int64_t max_attempts);
+  std::vector<JobName> recover_expired(std::int64_t max_attempts);
+
+  [[nodiscard]] std::vector<std::int64_t> owners();
+  [[nodiscard]] std::vector<std::string> types_with_work();
+  [[nodiscard]] std::uint64_t count_unfinished();
+
+ private:
+  bool end(const Claim& claim, const std::string& changes, Parameters parameters = {});
+  std::vector<JobName> recover(const std::string& condition, const Parameters& parameters);
+  [[nodiscard]] std::string choose(const std::string& selection) const;
+
+  Connection& connection_;
+};
+
+}  // namespace poolstat::durable
