@@ -11,9 +11,9 @@ namespace {
 
 using namespace std::chrono_literals;
 
-model::Span parse_duration(const std::string& option, const std::string& text) {
-  static const std::map<std::string_view, double> seconds_in = {
-      {"", 1}, {"ms", 0.001}, {"s", 1}, {"m", 60}, {"h", 3600}};
+model::Span parse_duration(const std::string& option, const std::string& text, std::chrono::hours longest = 24h) {
+  static const std::map<std::string_view, double> seconds_in = {{"", 1},   {"ms", 0.001}, {"s", 1},
+                                                                {"m", 60}, {"h", 3600},   {"d", 86400}};
   double number = 0;
   const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number, std::chars_format::fixed);
   const auto unit = seconds_in.find(end);
@@ -21,7 +21,9 @@ model::Span parse_duration(const std::string& option, const std::string& text) {
     throw CLI::ValidationError(option, "\"" + text + "\" is not a duration such as 500ms, 30s or 2m");
   }
   const std::chrono::duration<double> span(number * unit->second);
-  if (!(span.count() >= 0.001) || span > 24h) throw CLI::ValidationError(option, "it must be from 1ms to 24h");
+  if (!(span.count() >= 0.001) || span > longest) {
+    throw CLI::ValidationError(option, "it must be from 1ms to " + std::to_string(longest.count()) + "h");
+  }
   return std::chrono::round<model::Span>(span);
 }
 
@@ -57,6 +59,23 @@ class Parser {
     CLI::App& saved = add("report", report, "Read a saved report");
     saved.add_option("FILE", arguments_.subject, "A JSON report, or - for standard input")->required();
     add_report_options(saved);
+
+#ifdef POOLSTAT_HAS_JOBS
+    CLI::App& store = add("jobs", jobs, "List, show, retry or purge the jobs in a durable store");
+    store.add_option("STORE", arguments_.subject, "A SQLite file, or postgresql://...")->required();
+    store
+        .add_option("ACTION", arguments_.jobs.action, "list, show, retry (dead and waiting jobs) or purge (done ones)")
+        ->required();
+    store.add_option("TYPE", arguments_.jobs.type, "Only jobs of this type");
+    store.add_option("KEY", arguments_.jobs.key, "Only the job with this key");
+    store.add_option("--state", arguments_.jobs.state, "Those that are pending, running, waiting, done or dead");
+    const auto take_age = [this](const std::string& text) {
+      arguments_.jobs.older_than = parse_duration("--older-than", text, std::chrono::days(3650));
+    };
+    store.add_option_function<std::string>("--older-than", take_age, "Only those unchanged for so long, such as 7d")
+        ->type_name("DURATION");
+    add_json(store);
+#endif
 
     CLI::App& finding = add("explain", explain, "What a finding means, and the usual fixes");
     finding.add_option("ID", arguments_.subject, "A finding's id; without one, all are listed");

@@ -5,6 +5,7 @@
 #include <string>
 
 #include "capture/capture.hpp"
+#include "jobs.hpp"
 
 namespace poolstat::tool {
 
@@ -16,6 +17,7 @@ struct Arguments {
   capture::Options capture{.window = std::chrono::seconds(1)};
   bool exiting = false, all = false, json = false, follow = false;
   std::string save_to;
+  JobsArguments jobs;
 };
 
 using Command = ExitStatus (*)(const Arguments&);
@@ -26,6 +28,7 @@ ExitStatus stacks(const Arguments& arguments);
 ExitStatus check(const Arguments& arguments);
 ExitStatus events(const Arguments& arguments);
 ExitStatus report(const Arguments& arguments);
+ExitStatus jobs(const Arguments& arguments);
 ExitStatus explain(const Arguments& arguments);
 
 }  // namespace poolstat::tool
