@@ -59,9 +59,15 @@ template <>
 inline constexpr auto names<record::WaitKind> = name_list("none", "termination", "future", "queue-space", "sleep",
                                                           "lock", "shared-lock", "condition", "holds", "descriptor");
 template <>
-inline constexpr auto names<record::EventKind> =
-    name_list("submitted", "rejected", "started", "finished", "handed-back", "stop-requested", "stop-seen",
-              "task-ended", "state-changed", "reconfigured", "reconfigure-refused", "lock-contended");
+inline constexpr auto names<record::EventKind> = name_list(
+    "submitted", "rejected", "started", "finished", "handed-back", "stop-requested", "stop-seen", "task-ended",
+    "state-changed", "reconfigured", "reconfigure-refused", "lock-contended", "phase-started", "phase-ended");
+template <>
+inline constexpr auto names<record::ShutdownStatus> =
+    name_list("running", "draining", "waiting", "completed", "partly-failed");
+template <>
+inline constexpr auto names<record::PhaseOutcome> =
+    name_list("pending", "under-way", "completed", "failed", "overran", "skipped");
 
 template <class Enum>
 constexpr std::string_view name_of(Enum value) {

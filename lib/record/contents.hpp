@@ -161,6 +161,27 @@ struct HoldCounter {
   std::vector<Hold> holds;  // fewer than `count` if some went unrecorded
 };
 
+enum class ShutdownStatus : std::uint8_t { running, draining, waiting, completed, partly_failed };
+enum class PhaseOutcome : std::uint8_t { pending, under_way, completed, failed, overran, skipped };
+
+struct ShutdownPhase {
+  std::string name;
+  PhaseOutcome outcome = PhaseOutcome::pending;
+  std::optional<Time> started_at, ended_at, deadline;
+  std::string error;          // what it threw
+  std::vector<PoolId> pools;  // that it closes
+};
+
+struct Lifecycle {
+  ShutdownStatus status = ShutdownStatus::running;
+  Span budget{};
+  std::optional<Time> began_at;  // the shutdown
+  // The threads that run the phases under way. Once the last has ended, the one to which run_until_signal returned.
+  std::vector<std::int32_t> tids;
+  std::vector<ShutdownPhase> phases;
+  std::vector<TaskGroup> failed, left_over;
+};
+
 enum class EventKind : std::uint8_t {
   submitted,
   rejected,
@@ -174,6 +195,8 @@ enum class EventKind : std::uint8_t {
   reconfigured,
   reconfigure_refused,
   lock_contended,
+  phase_started,  // of a Lifecycle; the name is the phase's
+  phase_ended,
 };
 
 struct Event {
@@ -203,6 +226,8 @@ struct Contents {
   std::vector<Pool> pools;  // also destroyed ones that lost work
   std::vector<Thread> threads;
   std::vector<HoldCounter> hold_counters;
+  std::optional<Lifecycle> lifecycle;
+  bool is_copy = false;               // the owner saved it while it ran, and `read_at` is when
   std::vector<std::string> unknowns;  // what went unrecorded, or could not be read
 };
 
