@@ -14,11 +14,15 @@ set_target_properties(poolstat_executor PROPERTIES
   EXPORT_NAME executor UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0 EXPORT_COMPILE_COMMANDS OFF)
 target_compile_options(poolstat_executor PRIVATE -fno-semantic-interposition)
 
-# Never built. It gives editors and clang-tidy a command for each file.
+# Gives editors and clang-tidy a command for each file. A strict build also proves that each compiles on its own.
 if(CMAKE_EXPORT_COMPILE_COMMANDS)
-  add_library(poolstat_executor_files OBJECT EXCLUDE_FROM_ALL ${sources})
+  add_library(poolstat_executor_files OBJECT ${sources})
   poolstat_configure(poolstat_executor_files)
+  target_compile_options(poolstat_executor_files PRIVATE -O0 -g0)
   target_link_libraries(poolstat_executor_files PRIVATE poolstat_executor poolstat_record)
+  if(NOT POOLSTAT_WARNINGS_AS_ERRORS)
+    set_target_properties(poolstat_executor_files PROPERTIES EXCLUDE_FROM_ALL ON)
+  endif()
 endif()
 
 install(TARGETS poolstat_executor EXPORT poolstat)

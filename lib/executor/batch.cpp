@@ -18,7 +18,7 @@ Batch::~Batch() { cancel_the_rest(); }
 
 // From the back, or stopping a running task would free its worker for one that is about to be cancelled.
 void Batch::cancel_the_rest() {
-  for (auto task = tasks_.rbegin(); task != tasks_.rend(); ++task) (*task)->cancel();
+  std::for_each(tasks_.rbegin(), tasks_.rend(), [](const StateRef& task) { task->cancel(); });
 }
 
 TaskOptions Batch::follow(TaskOptions options) const {

@@ -18,6 +18,12 @@ inline void stamp(Pool& pool, Cell& cell, std::string_view name, const Site& sit
   cell.queued_at = record::now();
 }
 
+void prepare(Pool& pool, Cell& cell, const TaskOptions& options, const Site& site) {
+  detail::apply_options(cell, options);
+  stamp(pool, cell, options.name, site);
+  if (options.queue_limit) pool.timers.watch(cell, Limit::queue);
+}
+
 // A new task that `submit` throws back has met its outcome.
 template <class Submit>
 inline void submit_new(Pool& pool, Cell& cell, Submit submit) {
@@ -77,17 +83,13 @@ Executor::~Executor() {
 
 void Executor::admit(Cell& cell, const TaskOptions& options, Site site) {
   Pool& pool = *pool_;
-  detail::apply_options(cell, options);
-  stamp(pool, cell, options.name, site);
-  if (options.queue_limit) pool.timers.watch(cell, Limit::queue);
+  prepare(pool, cell, options, site);
   submit_new(pool, cell, [&] { pool.admission.submit(cell); });
 }
 
 bool Executor::try_admit(Cell& cell, const TaskOptions& options, Site site) {
   Pool& pool = *pool_;
-  detail::apply_options(cell, options);
-  stamp(pool, cell, options.name, site);
-  if (options.queue_limit) pool.timers.watch(cell, Limit::queue);
+  prepare(pool, cell, options, site);
   if (pool.admission.try_submit(cell)) return true;
   Cell rest{.state = std::move(cell.state)};  // the callable goes back to the caller
   pool.settle(rest, Outcome::rejected);

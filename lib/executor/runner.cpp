@@ -11,9 +11,9 @@ Runner::Runner(Pool& pool, Activation& activation, record::Seat::Holder holder)
       callbacks_(pool.callbacks),
       has_task_hooks_(callbacks_->hooks().before_task || callbacks_->hooks().after_task),
       activation_(activation),
-      outer_(current_),
+      outer_(innermost),
       seat_(pool.record.get(), holder) {
-  current_ = this;
+  innermost = this;
   activation_.attach(&seat_);
 }
 
@@ -22,19 +22,19 @@ Runner::Runner(std::shared_ptr<const Callbacks> callbacks, Activation& activatio
       callbacks_(std::move(callbacks)),
       has_task_hooks_(false),
       activation_(activation),
-      outer_(current_),
+      outer_(innermost),
       seat_(nullptr, record::Seat::Holder::visitor) {
-  current_ = this;
+  innermost = this;
   activation_.attach(&seat_);
 }
 
 Runner::~Runner() {
   activation_.attach(nullptr);
-  current_ = outer_;
+  innermost = outer_;
 }
 
 bool Runner::is_in_task_of(const Pool& pool) {
-  for (const Runner* runner = current_; runner != nullptr; runner = runner->outer_) {
+  for (const Runner* runner = innermost; runner != nullptr; runner = runner->outer_) {
     if (runner->pool_ == &pool && runner->activation_.is_busy()) return true;
   }
   return false;

@@ -19,9 +19,9 @@ class Runner {
   ~Runner();
 
   // The calling thread's innermost runner; and the same, if it is running a task.
-  [[nodiscard]] static Runner* current() { return current_; }
+  [[nodiscard]] static Runner* current() { return innermost; }
   [[nodiscard]] static Runner* in_task() {
-    return current_ != nullptr && current_->activation_.is_busy() ? current_ : nullptr;
+    return innermost != nullptr && innermost->activation_.is_busy() ? innermost : nullptr;
   }
   [[nodiscard]] static bool is_in_task_of(const Pool& pool);
 
@@ -43,7 +43,7 @@ class Runner {
   Ticks count(const Cell& cell, Outcome outcome);
   [[nodiscard]] TaskInfo describe_running(const Cell& cell) const;
 
-  static inline constinit thread_local Runner* current_ = nullptr;
+  static inline constinit thread_local Runner* innermost = nullptr;
 
   Pool* pool_;
   const std::shared_ptr<const Callbacks> callbacks_;

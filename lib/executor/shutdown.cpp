@@ -23,7 +23,7 @@ record::WaitNote termination_of(const Pool& pool, Time deadline) {
 
 }  // namespace
 
-Visit::Visit(Pool& pool, Kind kind) : pool_(pool.shared_from_this()), outer_(std::exchange(innermost_, this)) {
+Visit::Visit(Pool& pool, Kind kind) : pool_(pool.shared_from_this()), outer_(std::exchange(innermost, this)) {
   if (kind == Kind::worker) return;
   const std::lock_guard lock(pool.control);
   ++pool.shutdown.visits_;
@@ -31,12 +31,12 @@ Visit::Visit(Pool& pool, Kind kind) : pool_(pool.shared_from_this()), outer_(std
 
 Visit::~Visit() {
   if (!pool_->is_inherited()) pool_->shutdown.end_visit();
-  innermost_ = outer_;
+  innermost = outer_;
 }
 
 std::size_t Visit::count_own(const Pool& pool) {
   std::size_t count = 0;
-  for (const Visit* visit = innermost_; visit != nullptr; visit = visit->outer_) count += visit->pool_.get() == &pool;
+  for (const Visit* visit = innermost; visit != nullptr; visit = visit->outer_) count += visit->pool_.get() == &pool;
   return count;
 }
 
@@ -134,8 +134,8 @@ std::vector<Cell> Shutdown::stop_everything(Outcome outcome, std::vector<TaskInf
 
   if (kept != 0) {  // back among those that they were queued with
     const bool by_priority = backlog.order() == QueueOrder::priority;
-    std::ranges::stable_sort(std::span(cells).first(due), {}, [&](const Cell& cell) {
-      return std::pair(by_priority ? -std::int64_t{priority_of(cell)} : 0, cell.queued_at);
+    std::ranges::sort(std::span(cells).first(due), {}, [&](const Cell& cell) {
+      return std::tuple(by_priority ? -std::int64_t{priority_of(cell)} : 0, cell.queued_at, cell.id);
     });
   }
   return cells;

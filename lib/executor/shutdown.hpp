@@ -25,7 +25,7 @@ class Visit {
   [[nodiscard]] static std::size_t count_own(const Pool& pool);
 
  private:
-  static inline constinit thread_local const Visit* innermost_ = nullptr;
+  static inline constinit thread_local const Visit* innermost = nullptr;
   const std::shared_ptr<Pool> pool_;
   const Visit* outer_;
 };

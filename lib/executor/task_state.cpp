@@ -18,7 +18,7 @@ TaskState::TaskState(bool has_future) noexcept : generation_(record::fork_genera
 TaskState::~TaskState() = default;
 
 void StateRef::release() noexcept {
-  if (state_->references_ == 1 || --state_->references_ == 0) delete state_;
+  if (state_->references_ == 1 || state_->references_.fetch_sub(1) == 1) delete state_;
 }
 
 Extras& TaskState::make_extras() {

@@ -9,6 +9,7 @@ struct Entry {
   Ticks at = 0;
   std::uint64_t task = 0, subject = 0, what = 0;
   std::array<std::uint64_t, 4> values{};
+  std::size_t position = 0;  // as read, which is a ring's own order
   [[nodiscard]] std::uint64_t kind() const { return what & 0xffU; }
   [[nodiscard]] std::uint64_t argument() const { return what >> 8U & 0xffU; }
 };
@@ -107,8 +108,9 @@ std::vector<Event> read_new_events(View& view, RingPositions& positions) {
     copy_new(view.threads[i]->contention, positions[i][2], entries);
   }
   // A task that was taken at once starts on the tick of its submission.
-  std::ranges::stable_sort(entries, {}, [](const Entry& entry) {
-    return std::pair(entry.at, entry.kind() != static_cast<std::uint64_t>(EventKind::submitted));
+  for (std::size_t i = 0; i < entries.size(); ++i) entries[i].position = i;
+  std::ranges::sort(entries, {}, [](const Entry& entry) {
+    return std::tuple(entry.at, entry.kind() != static_cast<std::uint64_t>(EventKind::submitted), entry.position);
   });
 
   view.refresh();  // for the labels of the newest

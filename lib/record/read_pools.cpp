@@ -90,7 +90,9 @@ void merge_and_rank(std::vector<TaskGroup>& groups) {
   }
   groups.clear();
   for (auto& [key, group] : merged) groups.push_back(std::move(group));
-  std::ranges::stable_sort(groups, std::greater(), &TaskGroup::count);
+  std::sort(groups.begin(), groups.end(), [](const TaskGroup& a, const TaskGroup& b) {
+    return std::tie(b.count, a.name, a.site.file, a.site.line) < std::tie(a.count, b.name, b.site.file, b.site.line);
+  });
 }
 
 Pool read_pool(const View& view, const PoolBlock& block) {

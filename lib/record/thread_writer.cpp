@@ -24,14 +24,14 @@ ThreadWriter::ThreadWriter() : recorder_(Recorder::instance()), block_(recorder_
 ThreadWriter& ThreadWriter::make_current() {
   static pthread_once_t once = PTHREAD_ONCE_INIT;
   pthread_once(&once, [] { has_exit_key = pthread_key_create(&exit_key, at_thread_exit) == 0; });
-  current_ = new ThreadWriter;
-  if (has_exit_key) pthread_setspecific(exit_key, current_);
-  return *current_;
+  of_this_thread = new ThreadWriter;
+  if (has_exit_key) pthread_setspecific(exit_key, of_this_thread);
+  return *of_this_thread;
 }
 
 void ThreadWriter::at_thread_exit(void* writer) {
   std::unique_ptr<ThreadWriter> self(static_cast<ThreadWriter*>(writer));
-  current_ = nullptr;
+  of_this_thread = nullptr;
   const auto is_held = [](const LockSlot& slot) { return slot.object.get() != 0; };
   if (std::ranges::any_of(self->block_->locks, is_held)) {
     Recorder& recorder = self->recorder_;
@@ -40,7 +40,7 @@ void ThreadWriter::at_thread_exit(void* writer) {
 }
 
 void ThreadWriter::forget_inherited() {
-  current_ = nullptr;
+  of_this_thread = nullptr;
   if (has_exit_key) pthread_setspecific(exit_key, nullptr);
 }
 

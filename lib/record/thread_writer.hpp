@@ -31,7 +31,7 @@ struct WaitNote {
 
 class ThreadWriter {
  public:
-  static ThreadWriter& current() { return current_ != nullptr ? *current_ : make_current(); }
+  static ThreadWriter& current() { return of_this_thread != nullptr ? *of_this_thread : make_current(); }
   static void forget_inherited();  // in a forked child
 
   [[nodiscard]] std::int32_t tid() const { return tid_; }
@@ -109,7 +109,7 @@ class ThreadWriter {
     ring.written.bump();
   }
 
-  static inline constinit thread_local ThreadWriter* current_ = nullptr;
+  static inline constinit thread_local ThreadWriter* of_this_thread = nullptr;
 
   Recorder& recorder_;
   Lease<ThreadBlock> block_;

@@ -171,8 +171,8 @@ TEST_CASE("5 try_post leaves a refused callable intact and ignores the policy") 
   Executor pool({.core_threads = 1, .queue_capacity = 0, .on_rejection = RejectionPolicy::discard()});
   const Blocker blocker(pool);
   auto task = [value = std::make_unique<int>(4)] { return *value; };
-  CHECK_FALSE(pool.try_post("offer", std::move(task)));
-  CHECK(task() == 4);  // NOLINT(bugprone-use-after-move): that is the promise
+  const bool accepted = pool.try_post("offer", std::move(task));
+  CHECK((!accepted && task() == 4));  // NOLINT(bugprone-use-after-move): that is the promise
   CHECK((pool.ledger().rejected == 1 && pool.ledger().discarded == 0));
 }
 

@@ -178,12 +178,13 @@ TEST_CASE("posting a callable of up to 48 bytes allocates nothing") {
     });
   };
   const auto small = [&ran, owner = std::make_shared<int>(), padding = std::array<char, 24>()](const StopToken&) {
-    ++ran;
+    ran += 1 + padding[0];
   };
   static_assert(sizeof small == 48);
   CHECK(allocations_for(2, small) > 0);  // the thread, the name and the stop state
   CHECK(allocations_for(2000, small) == 0);
-  CHECK(allocations_for(10, [&ran, padding = std::array<char, 48>()] { ++ran; }) == 10);
+  const auto large = [&ran, padding = std::array<char, 48>()] { ran += 1 + padding[0]; };
+  CHECK(allocations_for(10, large) == 10);
 }
 
 TEST_CASE("an idle pool of eight adds under 1 MiB") {
