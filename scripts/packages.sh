@@ -7,7 +7,7 @@ test_packages=(catch2 libvalijson-dev)
 bench_packages=(libasio-dev libtbb-dev elfutils gdb)
 all_test_packages=("${bench_packages[@]}" clang-19 libdebuginfod1 libabsl-dev libglib2.0-dev libcpp-httplib-dev
   libspdlog-dev rustc:rustc redis-server postgresql nginx curl default-jdk-headless:javac nodejs:node python3
-  debian-archive-keyring)
+  debian-archive-keyring chromium)
 
 cache=${XDG_CACHE_HOME:-$HOME/.cache}/poolstat
 newer_glibc=$cache/glibc/usr/lib/x86_64-linux-gnu

@@ -23,7 +23,8 @@ poolstat_add_test(render LINK poolstat_test_tool nlohmann_json::nlohmann_json
   SOURCES render/schema_test.cpp render/views_test.cpp)
 target_include_directories(render_test SYSTEM PRIVATE ${POOLSTAT_VALIJSON})
 poolstat_add_test(tool LINK poolstat_test_tool
-  SOURCES package/package_test.cpp tool/commands_test.cpp tool/instrumented_test.cpp tool/unmodified_test.cpp)
+  SOURCES package/package_test.cpp tool/commands_test.cpp tool/ending_test.cpp tool/post_mortem_test.cpp
+          tool/instrumented_test.cpp tool/unmodified_test.cpp)
 set_source_files_properties(package/package_test.cpp PROPERTIES COMPILE_DEFINITIONS CMAKE="${CMAKE_COMMAND}")
 foreach(test capture render tool)
   add_dependencies(${test}_test ${under_test})
@@ -44,7 +45,8 @@ if(POOLSTAT_TEST_ALL)
 
   add_subdirectory(libraries)
   poolstat_add_test(world LABEL all LINK poolstat_test_tool
-    SOURCES capture/surroundings_test.cpp libraries/libraries_test.cpp servers/servers_test.cpp)
+    SOURCES capture/cores_test.cpp capture/surroundings_test.cpp render/browser_test.cpp
+            libraries/libraries_test.cpp servers/servers_test.cpp)
   set_source_files_properties(servers/servers_test.cpp PROPERTIES
     COMPILE_DEFINITIONS "POSTGRESQL_DIR=\"${POOLSTAT_POSTGRESQL_PROGRAMS}\";NGINX=\"${POOLSTAT_NGINX}\"")
   add_dependencies(world_test ${under_test})

@@ -55,7 +55,8 @@ Wait select_set(const WaitSite& site) {
 }
 
 Wait epoll_set(const WaitSite& site) {
-  const std::string info = site.proc.read(site.tid, "fdinfo/" + std::to_string(site.int_argument(0)));
+  const std::string info =
+      site.proc != nullptr ? site.proc->read(site.tid, "fdinfo/" + std::to_string(site.int_argument(0))) : "";
   // With nothing in it, or closed under the call, the set itself is all that there is to describe.
   if (field(info, "tfd").empty()) return on_descriptor(WaitKind::poll, site.int_argument(0));
   Wait wait{.kind = WaitKind::poll};
@@ -74,12 +75,13 @@ Wait opening(const WaitSite& site, std::size_t path) {
 // `wanted` is as the process knows the child; without it, any child will do.
 Wait for_child(const WaitSite& site, std::optional<Pid> wanted) {
   Wait wait{.kind = WaitKind::child, .timed = false};
+  if (site.proc == nullptr) return wait;
   for (const Pid pid : other_processes()) {
     const auto child = Proc::find(pid);
-    if (!child || child->first_stat().parent != site.proc.pid()) continue;
+    if (!child || child->first_stat().parent != site.proc->pid()) continue;
     const std::string status = child->read(pid, "status");
     const auto ids = split(field(status, "NSpid"));
-    const std::size_t depth = site.proc.namespace_depth();
+    const std::size_t depth = site.proc->namespace_depth();
     if (wanted && (ids.size() <= depth || parse_number<Pid>(ids[depth]) != wanted)) continue;
     wait.children.push_back({.pid = pid, .name = child->first_stat().name});
   }

@@ -21,13 +21,6 @@ using namespace std::chrono_literals;
 
 constexpr auto time_to_give_up = 700ms;  // after the deadline, for a look that is slow rather than blocked
 
-std::string time_now() {
-  const std::time_t now = std::time(nullptr);
-  std::tm parts{};
-  std::array<char, 32> text{};
-  return {text.data(), std::strftime(text.data(), text.size(), "%FT%TZ", gmtime_r(&now, &parts))};
-}
-
 model::Process outline_of(const Proc& proc) {
   return {.pid = proc.pid(),
           .name = proc.first_stat().name,
@@ -129,7 +122,7 @@ class Watcher {
     const bool has_window = options_.window > 0s;
     read_status(proc_, observation);
     if (records_.empty()) records_ = Records(proc_);
-    if (!records_.empty()) observation.reading = records_.read();
+    if (!records_.empty()) observation.reading = records_.read(is_last && has_window);
     const LookOptions look_options{.deadline = Clock::now() + options_.deadline,
                                    .may_stop = options_.may_stop && is_last,
                                    .with_transfers = has_window,
@@ -183,7 +176,7 @@ model::Snapshot capture_process(Pid id, const Options& options) {
   }).detach();
 
   auto [snapshot, whole] = handover->take();
-  snapshot.taken_at = time_now();
+  snapshot.taken_at = model::spell_date(std::time(nullptr));
   if (!whole) {
     snapshot.processes.front().incomplete = true;
     snapshot.unknowns.insert(snapshot.unknowns.begin(), "the look did not end within " +
@@ -193,31 +186,14 @@ model::Snapshot capture_process(Pid id, const Options& options) {
   return std::move(snapshot);
 }
 
-void capture_related_process(Pid id, Options options, model::Snapshot& snapshot) {
-  options.may_stop = false;
-  model::Snapshot related;
-  try {
-    related = capture_process(id, options);
-  } catch (const CannotLook&) {
-    related.processes.push_back({.pid = id, .ended = true});
-  }
-  model::Process& process = related.processes.front();
-  for (model::Thread& thread : process.threads) {
-    if (thread.stack) *thread.stack += snapshot.stacks.size();
-  }
-  if (!process.refusal.empty()) snapshot.unknowns.push_back(process.refusal);
-  for (const std::string& unknown : related.unknowns)
-    snapshot.unknowns.push_back("in process " + std::to_string(id) + ", " + unknown);
-  std::ranges::move(related.stacks, std::back_inserter(snapshot.stacks));
-  snapshot.processes.push_back(std::move(process));
-}
-
 model::Snapshot capture_records(Pid id) {
   const Proc proc = Proc::open(id);
   RecordReading reading = Records::open(proc).read();
   model::Process process = outline_of(proc);
   process.recording = std::move(reading.recording);
-  return {.processes = {std::move(process)}, .unknowns = std::move(reading.unknowns), .taken_at = time_now()};
+  return {.processes = {std::move(process)},
+          .unknowns = std::move(reading.unknowns),
+          .taken_at = model::spell_date(std::time(nullptr))};
 }
 
 std::vector<model::Process> list_instrumented_processes() {

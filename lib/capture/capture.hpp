@@ -6,6 +6,7 @@
 #pragma once
 
 #include <chrono>
+#include <span>
 #include <vector>
 
 #include "capture/module_files.hpp"
@@ -26,6 +27,10 @@ model::Snapshot capture_process(Pid id, const Options& options);
 
 // Adds a process that a chain leads to. It is only read, never stopped.
 void capture_related_process(Pid id, Options options, model::Snapshot& snapshot);
+
+// A process and its descendants, all watched over the same window.
+model::Snapshot capture_tree(Pid root, std::span<const Pid> descendants, const Options& options);
+std::vector<Pid> descendants_of(Pid pid);
 
 // The flight records alone, which needs no ptrace. Throws CannotLook if there are none, or they are out of reach.
 model::Snapshot capture_records(Pid id);

@@ -50,7 +50,7 @@ bool number_was_reused(const WaitSite& site, const model::Wait& wait) {
   if (wait.kind == WaitKind::accept && descriptor.kind != DescriptorKind::socket) return !descriptor.listening;
   if (wait.kind == WaitKind::connect || wait.call.starts_with("recv")) return !is_socket(descriptor.kind);
   if (wait.kind != WaitKind::read && wait.kind != WaitKind::write) return false;
-  const std::string kernel_function = site.proc.read(site.tid, "wchan");
+  const std::string kernel_function = site.proc->read(site.tid, "wchan");
   if (kernel_function.ends_with("pipe_read") || kernel_function.ends_with("pipe_write")) {
     return descriptor.kind != DescriptorKind::pipe && descriptor.kind != DescriptorKind::fifo;
   }
@@ -71,27 +71,27 @@ void Descriptors::describe(const WaitSite& site, model::Wait& wait) {
   if (is_socket(only.kind)) wait.timed.reset();
   if (number_was_reused(site, wait)) only = {.number = only.number, .kind = DescriptorKind::closed};
   if (wait.kind == WaitKind::file_lock && only.kind != DescriptorKind::closed) {
-    const auto status = cached_status(site.proc.thread_path(site.tid, "fd/" + std::to_string(only.number)));
+    const auto status = cached_status(site.proc->thread_path(site.tid, "fd/" + std::to_string(only.number)));
     only.peers = file_lock_holders(site, status.stx_ino, open_files_.named_like(only.name));
   }
 }
 
 Descriptor Descriptors::describe(const WaitSite& site, int number) {
-  const std::string path = site.proc.thread_path(site.tid, "fd/" + std::to_string(number));
+  const std::string path = site.proc->thread_path(site.tid, "fd/" + std::to_string(number));
   const auto link = read_link(path);
   if (!link) return {.number = number, .kind = errno == ENOENT ? DescriptorKind::closed : DescriptorKind::unknown};
   const auto status = cached_status(path);
   Descriptor descriptor{.number = number, .kind = kind_of(*link, status.stx_mode), .name = *link};
   if (descriptor.kind == DescriptorKind::socket) describe_socket(site, status.stx_ino, descriptor);
   if (descriptor.kind == DescriptorKind::pipe || descriptor.kind == DescriptorKind::fifo) {
-    descriptor.peers = other_ends(descriptor, site.proc.read(site.tid, "fdinfo/" + std::to_string(number)));
+    descriptor.peers = other_ends(descriptor, site.proc->read(site.tid, "fdinfo/" + std::to_string(number)));
   }
   if (descriptor.peers.size() > peer_limit) descriptor.peers.resize(peer_limit);
   return descriptor;
 }
 
 void Descriptors::describe_socket(const WaitSite& site, std::uint64_t inode, Descriptor& descriptor) {
-  if (!sockets_) sockets_ = read_sockets(site.proc);
+  if (!sockets_) sockets_ = read_sockets(*site.proc);
   const auto found = sockets_->find(inode);
   if (found == sockets_->end()) return;
   const Socket& socket = found->second;

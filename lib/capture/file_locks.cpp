@@ -48,7 +48,7 @@ std::vector<model::Peer> file_lock_holders(const WaitSite& site, std::uint64_t i
   const FileLock wanted = wanted_lock(site);
   std::vector<model::Peer> holders;
   for (const OpenFile& opener : openers) {
-    const bool same_process = opener.pid == site.proc.pid();
+    const bool same_process = opener.pid == site.proc->pid();
     const auto blocks = [&](std::string_view line) {
       const auto held = parse_lock(line, inode);
       if (!held || held->whole_file != wanted.whole_file) return false;

@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <initializer_list>
 
-#include "capture/lock_owners.hpp"
 #include "capture/processor.hpp"
 #include "capture/timeouts.hpp"
 #include "model/spelling.hpp"
@@ -144,7 +143,7 @@ bool is_in_loader(Address address, AddressSpace& space) {
 void decode_mutex(const Futex& futex, const WaitSite& site, Wait& wait) {
   if (is_in_loader(futex.address, site.space)) wait.kind = WaitKind::loader_lock;
   if (const auto id = mutex_holder(futex, site.space.memory())) {
-    wait.owner = find_lock_owner(*id, futex.address, site.proc, site.space);
+    wait.owner = site.threads.lock_owner(*id, futex.address);
   }
 }
 
@@ -153,7 +152,7 @@ void decode_libc_lock(const Futex& futex, const WaitSite& site, Wait& wait) {
   const auto lock = site.space.memory().read<StdioLock>(futex.address);
   if (!lock || lock->count < 0 || !processor::is_thread_descriptor(lock->owner, site.space.memory())) return;
   wait.kind = WaitKind::stdio_lock;
-  if (const auto tid = site.threads.thread_at(lock->owner)) wait.owner = model::Owner{site.proc.pid(), *tid};
+  wait.owner = site.threads.with_descriptor(lock->owner);
 }
 
 void decode_rwlock(const Futex& futex, std::string_view function, const WaitSite& site, Wait& wait) {
@@ -166,16 +165,16 @@ void decode_rwlock(const Futex& futex, std::string_view function, const WaitSite
   if ((lock->state & Rwlock::write_phase) == 0) {
     wait.readers = lock->state >> Rwlock::reader_shift;
   } else if ((lock->state & Rwlock::write_locked) != 0) {
-    wait.owner = find_lock_owner(lock->writer, base, site.proc, site.space);
+    wait.owner = site.threads.lock_owner(lock->writer, base);
   }
 }
 
 // The word that a join waits on is in the joined thread's descriptor. Up to glibc 2.42 it holds that thread's id.
 std::optional<model::Owner> joined_thread(const Futex& futex, const WaitSite& site) {
-  if (futex.is_private || !descriptor_around(futex.address, site.space.memory())) return std::nullopt;
-  auto tid = site.threads.thread_holding(futex.address);
-  if (!tid && futex.value > 3) tid = site.proc.thread_known_as(static_cast<Pid>(futex.value));  // not yet started
-  return tid ? std::optional(model::Owner{site.proc.pid(), *tid}) : std::nullopt;
+  const auto descriptor = futex.is_private ? std::nullopt : descriptor_around(futex.address, site.space.memory());
+  if (!descriptor) return std::nullopt;
+  const auto joined = site.threads.with_descriptor(*descriptor);
+  return !joined && futex.value > 3 ? site.threads.known_as(static_cast<Pid>(futex.value)) : joined;  // not yet started
 }
 
 // With no name to go by, as in a stripped static program, only a structure that leads to a live thread counts.

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "capture/call_wait.hpp"
+#include "capture/live_threads.hpp"
 
 namespace poolstat::capture {
 namespace {
@@ -23,7 +24,7 @@ Looker::Looker(const Proc& proc, const DebugSearch& search)
     : proc_(proc),
       memory_(proc),
       space_(memory_),
-      files_(proc, memory_, search),
+      files_(&proc, &memory_, search),
       symbols_(space_, files_),
       unwinder_(space_, symbols_),
       stacks_(space_, symbols_) {}
@@ -50,14 +51,14 @@ void Looker::name_stack(LookedAtThread& thread) {
   thread.stack_index = thread.stack ? std::optional(stacks_.index_of(*thread.stack)) : std::nullopt;
 }
 
-void Looker::decode(LookedAtThread& thread, ThreadDescriptors& threads, Descriptors* descriptors) {
+void Looker::decode(LookedAtThread& thread, ThreadDirectory& threads, Descriptors* descriptors) {
   const ThreadSample& sample = thread.sample;
   if (!sample.call || !thread.stack_index) {
     thread.wait = {.kind =
                        sample.stat.state == ThreadState::running ? model::WaitKind::none : model::WaitKind::unknown};
     return;
   }
-  const WaitSite site{proc_, space_, symbols_, threads, sample.tid, *sample.call, stacks_.at(*thread.stack_index)};
+  const WaitSite site{&proc_, space_, symbols_, threads, sample.tid, *sample.call, stacks_.at(*thread.stack_index)};
   thread.wait = decode_wait(site);
   if (descriptors != nullptr) descriptors->describe(site, thread.wait);
   if (sample.stat.state == ThreadState::uninterruptible) {
@@ -87,7 +88,7 @@ Look Looker::look(const LookOptions& options) {
       step(thread);
     }
   };
-  ThreadDescriptors threads(proc_, memory_);
+  LiveThreads threads(proc_, space_);
   bool mappings_renewed = false;  // for threads that began after the first reading
   Descriptors all_descriptors;
   Descriptors* descriptors = options.with_descriptors ? &all_descriptors : nullptr;

@@ -51,7 +51,7 @@ class Looker {
  private:
   void load_debug_information(const StackSource& source);
   void name_stack(LookedAtThread& thread);
-  void decode(LookedAtThread& thread, ThreadDescriptors& threads, Descriptors* descriptors);
+  void decode(LookedAtThread& thread, ThreadDirectory& threads, Descriptors* descriptors);
 
   const Proc& proc_;
   ProcessMemory memory_;

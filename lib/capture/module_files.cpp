@@ -6,6 +6,7 @@
 #include <zlib.h>
 
 #include <cstring>
+#include <filesystem>
 #include <memory>
 #include <sstream>
 
@@ -65,23 +66,42 @@ ScopedDescriptor copy_of_segments(const Module& module, Memory& memory) {
 
 }  // namespace
 
-ScopedDescriptor ModuleFiles::open_binary(const Module& module) {
-  if (module.first_mapping.inode == 0) return copy_of_segments(module, memory_);  // the vDSO
-  std::ostringstream range;
-  range << "map_files/" << std::hex << module.first_mapping.start << '-' << module.first_mapping.end;
-  // map_files is for the privileged. The path is the process's own, or ours if the process is in a chroot.
-  for (const std::string& path :
-       {proc_.path(range.str()), proc_.path("root") + module.path(), module.path(), proc_.path("exe")}) {
+ScopedDescriptor ModuleFiles::open_file(const Module& module) {
+  const std::string name(model::base_name(module.path()));
+  std::vector<std::string> paths{module.path()};  // ours, as it is if the process is in a chroot
+  if (proc_ != nullptr) {
+    std::ostringstream range;  // for the privileged
+    range << "map_files/" << std::hex << module.first_mapping.start << '-' << module.first_mapping.end;
+    paths = {proc_->path(range.str()), proc_->path("root") + module.path(), module.path(), proc_->path("exe")};
+  } else if (module.build_id.empty()) {
+    return memory_ != nullptr ? open_regular(module.path()) : ScopedDescriptor();  // there is nothing to check it by
+  }
+  paths.push_back(search_.program);
+  for (const std::string& folder : search_.folders) paths.push_back(std::string(folder).append("/").append(name));
+  for (const std::string& path : paths) {
     if (ScopedDescriptor file = open_regular(path); file && is_file_of(module, file)) return file;
   }
-  unknowns_.push_back(module.path() + " is gone or has been replaced, so only its exported names are known for sure");
-  return copy_of_segments(module, memory_);
+  return {};
+}
+
+ScopedDescriptor ModuleFiles::open_binary(const Module& module) {
+  const bool is_vdso = module.first_mapping.inode == 0;
+  if (ScopedDescriptor file = is_vdso ? ScopedDescriptor() : open_file(module)) return file;
+  if (memory_ == nullptr)
+    return module.build_id.empty() ? ScopedDescriptor() : open_debug_file(module, {.build_id = module.build_id});
+  if (!is_vdso) {
+    unknowns_.push_back(module.path() +
+                        (proc_ != nullptr
+                             ? " is gone or has been replaced, so only its exported names are known for sure"
+                             : " is missing here, or is another build; --exe or --debug-dir can say where it is"));
+  }
+  return copy_of_segments(module, *memory_);
 }
 
 ScopedDescriptor ModuleFiles::open_debug_file(const Module& module, const DebugLink& link) {
   const std::string name(model::base_name(module.path()));
   const std::string folder = module.path().substr(0, module.path().size() - name.size());
-  const std::string root = proc_.path("root");
+  const std::string root = proc_ != nullptr ? proc_->path("root") : "";
 
   std::vector<std::string> trees = search_.folders;
   trees.insert(trees.end(), {root + "/usr/lib/debug", "/usr/lib/debug"});
@@ -99,6 +119,12 @@ ScopedDescriptor ModuleFiles::open_debug_file(const Module& module, const DebugL
   if (link.name.starts_with('/')) paths.push_back(root + link.name);
   paths.insert(paths.end(), {root + folder + link.name, root + folder + name + ".debug"});
   add_names_in(root + folder + ".debug/");
+
+  // A folder that the user names may hold it under any name.
+  for (const std::string& tree : link.build_id.empty() ? std::vector<std::string>() : search_.folders) {
+    std::error_code unreadable;
+    for (const auto& entry : std::filesystem::directory_iterator(tree, unreadable)) paths.push_back(entry.path());
+  }
 
   for (const std::string& path : paths) {
     ScopedDescriptor file = open_regular(path);

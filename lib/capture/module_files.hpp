@@ -14,6 +14,7 @@ namespace poolstat::capture {
 struct DebugSearch {
   std::vector<std::string> folders;  // besides the module's own and /usr/lib/debug
   bool debuginfod = false;           // ask the servers in DEBUGINFOD_URLS
+  std::string program;               // where a core's executable is now
 };
 
 // What a module, or its debug file, says of another file that belongs to it.
@@ -24,9 +25,11 @@ struct DebugLink {
 
 class ModuleFiles {
  public:
-  ModuleFiles(const Proc& proc, Memory& memory, DebugSearch search)
+  // A core has no `proc`, and a saved report no `memory` either.
+  ModuleFiles(const Proc* proc, Memory* memory, DebugSearch search)
       : proc_(proc), memory_(memory), search_(std::move(search)) {}
 
+  ScopedDescriptor open_file(const Module& module);
   // The module's file or, if that is out of reach, a copy of its loaded segments, which has its exported names.
   ScopedDescriptor open_binary(const Module& module);
   ScopedDescriptor open_debug_file(const Module& module, const DebugLink& link);
@@ -35,8 +38,8 @@ class ModuleFiles {
   [[nodiscard]] const std::vector<std::string>& unknowns() const { return unknowns_; }
 
  private:
-  const Proc& proc_;
-  Memory& memory_;
+  const Proc* proc_;
+  Memory* memory_;
   DebugSearch search_;
   std::vector<std::string> unknowns_;
 };

@@ -26,6 +26,17 @@ Registers registers_of(const SystemCall& call);
 // The registers of a thread in a ptrace stop. If the stop broke off a call with EINTR, the call is set to restart.
 std::optional<Registers> take_registers(Pid tid);
 
+// A thread as a core's NT_PRSTATUS note has it.
+struct CoreThread {
+  Pid tid = 0;
+  int signal = 0;
+  Registers registers;
+  std::optional<SystemCall> call;  // that it was blocked in
+  Address descriptor = 0;
+};
+std::optional<CoreThread> parse_thread_note(std::span<const std::byte> note);
+inline constexpr std::uint64_t thread_id_offset = 0x2d0;  // in a descriptor; to be checked before it is believed
+
 // The call instruction that ends at a return address.
 struct Call {
   std::optional<Address> target;  // past any PLT stub; empty for a call through a register

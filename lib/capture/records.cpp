@@ -9,7 +9,7 @@
 
 #include "capture/access.hpp"
 #include "capture/files.hpp"
-#include "model/spelling.hpp"
+#include "capture/rebase.hpp"
 
 namespace poolstat::capture {
 namespace {
@@ -22,70 +22,6 @@ class ProcLiveness final : public record::Liveness {
 
  private:
   const std::optional<Proc>& proc_;
-};
-
-bool is_named_as_record(std::string_view link) {
-  link = without_deleted(link);
-  return link == "/memfd:" + std::string(record::memfd_name) || link.ends_with(record::file_suffix);
-}
-
-// Brings one record's values into the terms that all share: unique ids, one origin of time, a name for every task.
-class Rebase {
- public:
-  Rebase(std::size_t record_index, record::Time origin)
-      : id_mark_(std::uint64_t{record_index} << 56), origin_(origin) {}
-
-  void operator()(record::Pool& pool) const {
-    ids(pool.id);
-    times(pool.shutdown_at, pool.stop_at, pool.terminated_at, pool.drain_deadline);
-    for (auto* groups : {&pool.queued, &pool.delayed, &pool.abandoned, &pool.discarded})
-      std::ranges::for_each(*groups, *this);
-    for (record::LateFeeder& feeder : pool.late_feeders) {
-      ids(feeder.from);
-      (*this)(feeder.tasks);
-    }
-  }
-  void operator()(record::TaskGroup& group) const {
-    name(group);
-    times(group.oldest_submitted_at, group.next_due_at);
-  }
-  void operator()(record::Thread& thread) const {
-    ids(thread.worker_of, thread.wait.pool, thread.wait.task);
-    if (thread.wait.kind != record::WaitKind::none) times(thread.wait.since, thread.wait.deadline);
-    if (thread.wait.last_notifier) times(thread.wait.last_notifier->at);
-    for (record::HeldLock& lock : thread.locks) times(lock.since);
-    for (record::Task& task : thread.tasks) {
-      name(task);
-      ids(task.id, task.pool);
-      times(task.started_at, task.stop_requested_at, task.stop_seen_at);
-    }
-  }
-  void operator()(record::HoldCounter& counter) const {
-    for (record::Hold& hold : counter.holds) times(hold.since);
-  }
-  void operator()(record::Event& event) const {
-    name(event);
-    ids(event.pool, event.task);
-    times(event.at);
-  }
-
- private:
-  // A damaged record may hold any time at all, and sums of times must not overflow.
-  void shift(record::Time& time) const {
-    constexpr record::Time limit = std::chrono::years(100);
-    time = std::clamp(time, -limit, limit) - std::clamp(origin_, -limit, limit);
-  }
-  void shift(std::optional<record::Time>& time) const {
-    if (time) shift(*time);
-  }
-  void times(auto&... values) const { (shift(values), ...); }
-  void ids(auto&... values) const { ((values = values == 0 ? 0 : values ^ id_mark_), ...); }
-  static void name(auto& task) {
-    if (task.name.empty()) task.name = model::spell_site(task.site);
-  }
-
-  std::uint64_t id_mark_;
-  record::Time origin_;
 };
 
 template <class T>
@@ -103,7 +39,26 @@ void merge(record::Thread& into, record::Thread& slot) {
   std::ranges::stable_sort(into.tasks, {}, &record::Task::started_at);
 }
 
+// Task traffic must not push the rarer events out.
+void keep_last(std::vector<record::Event>& events) {
+  std::size_t traffic = 500, rare = 200;
+  std::ranges::stable_sort(events, {}, &record::Event::at);
+  std::vector<record::Event> kept;
+  for (auto event = events.rbegin(); event != events.rend(); ++event) {
+    std::size_t& room = event->kind <= record::EventKind::handed_back ? traffic : rare;
+    if (room == 0) continue;
+    --room;
+    kept.push_back(std::move(*event));
+  }
+  events.assign(kept.rbegin(), kept.rend());
+}
+
 }  // namespace
+
+bool is_named_as_record(std::string_view link) {
+  link = without_deleted(link);
+  return link == "/memfd:" + std::string(record::memfd_name) || link.ends_with(record::file_suffix);
+}
 
 Records::Records(Proc proc) : proc_(std::move(proc)) {
   const std::string folder = proc_->path("fd/");
@@ -120,12 +75,21 @@ Records::Records(Proc proc) : proc_(std::move(proc)) {
     if (!file && errno == EACCES) refused_ = true;
     struct stat status{};
     if (!file || fstat(file.get(), &status) != 0 || !seen.emplace(status.st_dev, status.st_ino).second) continue;
-    try {
-      record::Reader reader(file.get());
-      if (reader.owner().pid == proc_->inner_id(proc_->pid())) readers_.push_back(std::move(reader));
-    } catch (const record::BadRecord& error) {
-      unknowns_.push_back(std::string("a flight record could not be read: ") + error.what());
-    }
+    add_reader(file);
+  }
+}
+
+Records::Records(std::span<const ScopedDescriptor> files, Span age, std::map<Pid, Pid> ids)
+    : core_age_(age), core_ids_(std::move(ids)) {
+  for (const ScopedDescriptor& file : files) add_reader(file);
+}
+
+void Records::add_reader(const ScopedDescriptor& file) {
+  try {
+    record::Reader reader(file.get());
+    if (!proc_ || reader.owner().pid == proc_->inner_id(proc_->pid())) readers_.push_back(std::move(reader));
+  } catch (const record::BadRecord& error) {
+    unknowns_.push_back(std::string("a flight record could not be read: ") + error.what());
   }
 }
 
@@ -149,15 +113,18 @@ Records::Records(const std::string& path) {
     throw CannotLook(path + ": " + error.what());
   }
   const record::Owner owner = readers_.front().owner();
-  if (auto proc = Proc::find(owner.pid); proc && proc->first_stat().start_ticks == owner.start_ticks)
+  if (auto proc = Proc::find(owner.pid);
+      proc && proc->first_stat().start_ticks == owner.start_ticks && proc->is_alive()) {
     proc_ = std::move(proc);
+  }
 }
 
 Pid Records::outer_id(Pid inner) const {
+  if (const auto found = core_ids_.find(inner); found != core_ids_.end()) return found->second;
   return proc_ && proc_->namespace_depth() != 0 ? proc_->thread_known_as(inner).value_or(inner) : inner;
 }
 
-RecordReading Records::read() {
+RecordReading Records::read(bool with_last_events) {
   RecordReading reading{.unknowns = unknowns_};
   for (std::size_t index = 0; index < readers_.size(); ++index) {
     record::Contents contents;
@@ -166,7 +133,24 @@ RecordReading Records::read() {
     } catch (const record::BadRecord& error) {
       contents.unknowns.push_back(std::string("a flight record could not be read: ") + error.what());
     }
-    const Rebase rebase(index, contents.read_at);
+    std::vector<record::Event> events;
+    if (with_last_events) keep_last(events = readers_[index].read_events());
+    record::Time origin = contents.read_at;
+    if (!proc_ && !contents.is_copy && !events.empty()) {
+      origin = std::max(events.back().at, core_age_ ? origin - *core_age_ : events.back().at);
+    }
+    const Rebase rebase(index, origin);
+    reading.is_copy = contents.is_copy;
+    for (record::Event& event : events) {
+      rebase(event);
+      event.tid = outer_id(event.tid);
+    }
+    append(reading.recording.events, events);
+    if (auto& lifecycle = contents.lifecycle) {
+      rebase(*lifecycle);
+      for (Pid& tid : lifecycle->tids) tid = outer_id(tid);
+      reading.recording.lifecycle = std::move(lifecycle);
+    }
     std::ranges::for_each(contents.pools, rebase);
     std::ranges::for_each(contents.hold_counters, rebase);
     for (record::HoldCounter& counter : contents.hold_counters) {
@@ -186,6 +170,7 @@ RecordReading Records::read() {
     append(reading.recording.hold_counters, contents.hold_counters);
     append(reading.unknowns, contents.unknowns);
   }
+  keep_last(reading.recording.events);
   return reading;
 }
 
@@ -197,7 +182,7 @@ model::History Records::read_history() {
       if (!batch.empty()) first_event_at_ = std::min(first_event_at_.value_or(batch.front().at), batch.front().at);
     }
   }
-  model::History history;
+  model::History history{.pid = owner()};
   for (std::size_t index = 0; index < batches.size(); ++index) {
     std::ranges::for_each(batches[index], Rebase(index, first_event_at_.value_or(record::Time{})));
     append(history.events, batches[index]);
@@ -209,7 +194,7 @@ model::History Records::read_history() {
     event.tid = known->second;
   }
   std::ranges::stable_sort(history.events, {}, &record::Event::at);
-  
+
   return history;
 }
 

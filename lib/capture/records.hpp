@@ -4,10 +4,12 @@
 #include <map>
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
 #include "capture/proc.hpp"
+#include "capture/scoped_descriptor.hpp"
 #include "model/report.hpp"
 #include "record/reader.hpp"
 
@@ -18,7 +20,10 @@ struct RecordReading {
   model::Recording recording;
   std::map<Pid, record::Thread> slots;
   std::vector<std::string> unknowns;
+  bool is_copy = false;
 };
+
+bool is_named_as_record(std::string_view path);
 
 class Records {
  public:
@@ -29,20 +34,28 @@ class Records {
   // A record file, of a process that may be long gone. Throws CannotLook.
   explicit Records(const std::string& path);
 
+  // Those that a core holds. `age` is the core's, and `ids` gives a thread's id in it from the one that it knew.
+  Records(std::span<const ScopedDescriptor> files, Span age, std::map<Pid, Pid> ids);
+
+  [[nodiscard]] Pid owner() const { return proc_ ? proc_->pid() : readers_.front().owner().pid; }
   [[nodiscard]] bool empty() const { return readers_.empty(); }
   [[nodiscard]] bool owner_is_alive() const { return proc_ && proc_->is_alive(); }
   [[nodiscard]] const std::vector<std::string>& unknowns() const { return unknowns_; }
 
-  RecordReading read();
+  // The times of a process that is gone count from the last moment that is known of it.
+  RecordReading read(bool with_last_events = false);
   // What is new since the last call.
   model::History read_history();
 
  private:
   [[nodiscard]] Pid outer_id(Pid inner) const;
+  void add_reader(const ScopedDescriptor& file);
 
   std::optional<Proc> proc_;
   std::vector<record::Reader> readers_;
   std::optional<record::Time> first_event_at_;
+  std::optional<Span> core_age_;
+  std::map<Pid, Pid> core_ids_;
   bool refused_ = false;
   std::vector<std::string> unknowns_;
 };

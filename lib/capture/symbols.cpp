@@ -136,8 +136,11 @@ std::optional<Symbols::Symbol> Symbols::symbol_at(Address address) {
 std::vector<model::Frame> Symbols::frames_at(Address address) {
   const Module* module = space_.module_at(address);
   if (module == nullptr) return {{.offset = address}};
+  return frames_at(*module, address);
+}
 
-  std::vector<SourceIndex::Function> functions = of(*module).functions_at(address);
+std::vector<model::Frame> Symbols::frames_at(const Module& module, Address address) {
+  std::vector<SourceIndex::Function> functions = of(module).functions_at(address);
   if (functions.empty()) functions.emplace_back();
   std::vector<model::Frame> frames;
   frames.reserve(functions.size());
@@ -146,14 +149,14 @@ std::vector<model::Frame> Symbols::frames_at(Address address) {
                       .file = function.file,
                       .line = function.line,
                       .inlined = true,
-                      .module = module->path(),
-                      .build_id = module->build_id,
-                      .offset = address - module->bias});
+                      .module = module.path(),
+                      .build_id = module.build_id,
+                      .offset = address - module.bias});
   }
   frames.back().inlined = false;
   // The symbol has a local function's parameters, and a C function's public name.
   if (functions.back().linkage_name.empty()) {
-    const auto symbol = of(*module).symbol_at(address);
+    const auto symbol = of(module).symbol_at(address);
     if (symbol && (frames.back().function.empty() || !symbol->is_rust)) frames.back().function = symbol->name;
   }
   return frames;

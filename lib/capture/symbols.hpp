@@ -20,6 +20,8 @@ class Symbols {
   // The function at this instruction, and those inlined into it, innermost first. Never empty.
   std::vector<model::Frame> frames_at(Address address);
 
+  std::vector<model::Frame> frames_at(const Module& module, Address address);
+
   struct Symbol {
     std::string name;
     Address start = 0;

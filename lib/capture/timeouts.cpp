@@ -42,12 +42,12 @@ void set_timeval(model::Wait& wait, const WaitSite& site, Address timeval) {
 
 void set_deadline(model::Wait& wait, const WaitSite& site, Address timespec, clockid_t clock) {
   wait.timed = timespec != 0;
-  const auto deadline = timespec != 0 ? read_timespec(site, timespec) : std::nullopt;
+  const auto deadline = timespec != 0 && site.proc != nullptr ? read_timespec(site, timespec) : std::nullopt;
   struct timespec now{};
   if (!deadline || (clock != CLOCK_REALTIME && clock != CLOCK_MONOTONIC) || clock_gettime(clock, &now) != 0) return;
   // In another time namespace the monotonic clock reads differently.
   if (clock == CLOCK_MONOTONIC &&
-      read_link(site.proc.thread_path(site.tid, "ns/time")) != read_link("/proc/self/ns/time"))
+      read_link(site.proc->thread_path(site.tid, "ns/time")) != read_link("/proc/self/ns/time"))
     return;
   wait.time_left = std::max<Span>(*deadline - span_of(now.tv_sec, Span(now.tv_nsec)), 0s);
 }

@@ -3,17 +3,17 @@
 
 #include "capture/module.hpp"
 #include "capture/symbols.hpp"
-#include "capture/thread_descriptors.hpp"
+#include "capture/thread_directory.hpp"
 #include "model/stack.hpp"
 #include "model/wait.hpp"
 
 namespace poolstat::capture {
 
 struct WaitSite {
-  const Proc& proc;
+  const Proc* proc;  // null for a core
   AddressSpace& space;
   Symbols& symbols;
-  ThreadDescriptors& threads;
+  ThreadDirectory& threads;
   Pid tid;
   const SystemCall& call;
   const model::Stack& stack;

@@ -1,9 +1,11 @@
 #include <elf.h>
+#include <sys/procfs.h>
 #include <sys/ptrace.h>
 #include <sys/syscall.h>
 #include <sys/user.h>
 
 #include <algorithm>
+#include <bit>
 #include <cerrno>
 #include <cstring>
 #include <map>
@@ -64,6 +66,16 @@ bool moves_stack_freely(Bytes code) {
   return (code[1] == 0x83 || code[1] == 0x81) && code[2] == 0xe4;
 }
 
+// One that is broken off half-way returns what it has moved.
+bool is_transfer(long number) {
+  return number == SYS_write || number == SYS_writev || number == SYS_sendto || number == SYS_sendmsg;
+}
+
+Registers registers_of(const user_regs_struct& user) {
+  return Registers{user.rax, user.rdx, user.rcx, user.rbx, user.rsi, user.rdi, user.rbp, user.rsp, user.r8,
+                   user.r9,  user.r10, user.r11, user.r12, user.r13, user.r14, user.r15, user.rip};
+}
+
 }  // namespace
 
 const std::uint16_t elf_machine = EM_X86_64;
@@ -90,8 +102,23 @@ std::optional<Registers> take_registers(Pid tid) {
   if (call >= 0 && call != SYS_close && static_cast<long long>(user.rax) == -EINTR) {
     ptrace(PTRACE_POKEUSER, tid, offsetof(user_regs_struct, rax), restart_unless_handler);
   }
-  return Registers{user.rax, user.rdx, user.rcx, user.rbx, user.rsi, user.rdi, user.rbp, user.rsp, user.r8,
-                   user.r9,  user.r10, user.r11, user.r12, user.r13, user.r14, user.r15, user.rip};
+  return registers_of(user);
+}
+
+std::optional<CoreThread> parse_thread_note(std::span<const std::byte> note) {
+  elf_prstatus status{};
+  if (note.size() < sizeof status) return std::nullopt;
+  std::memcpy(&status, note.data(), sizeof status);
+  const auto user = std::bit_cast<user_regs_struct>(status.pr_reg);
+  CoreThread thread{
+      .tid = status.pr_pid, .signal = status.pr_cursig, .registers = registers_of(user), .descriptor = user.fs_base};
+  // A call that the dump broke off has failed with EINTR, or is marked to restart.
+  const auto number = static_cast<long>(user.orig_rax);
+  const auto error = -static_cast<long>(static_cast<int>(user.rax));
+  if (number >= 0 && (error == EINTR || (error >= 512 && error <= 516) || is_transfer(number))) {
+    thread.call = SystemCall{number, {user.rdi, user.rsi, user.rdx, user.r10, user.r8, user.r9}, user.rsp, user.rip};
+  }
+  return thread;
 }
 
 std::optional<Call> call_before(Address return_address, Memory& code) {

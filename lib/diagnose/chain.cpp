@@ -11,8 +11,9 @@ constexpr std::size_t survivor_limit = 8;
 
 bool is_firm(const Scene& scene, const Thread& thread) {
   if (is_timed(thread)) return false;
-  // With its memory closed to us, the flight record still dates a thread's wait.
-  if (!scene.process_of(thread).refusal.empty()) return scene.motion(thread) == Motion::frozen;
+  // A core is one instant. With memory closed to us, the flight record still dates a thread's wait.
+  if (scene.snapshot().source != model::Source::live || !scene.process_of(thread).refusal.empty())
+    return scene.motion(thread) == Motion::frozen;
   return thread.settled && thread.activity && thread.activity->same_wait;
 }
 
@@ -91,8 +92,6 @@ class Walk {
   std::vector<Chain> chains_;
 };
 
-
-
 // Those at work come first: an idle thread is most likely waiting to be told by one of them.
 Threads survivors(const Scene& scene) {
   Threads at_work, idle;
@@ -150,6 +149,11 @@ std::vector<Chain> exit_chains(const Scene& scene) {
     in_exit = true;
     start(Start::exit, thread);
   }
+  if (const record::Lifecycle* lifecycle = scene.shutdown_under_way()) {
+    for (const Pid tid : lifecycle->tids) {
+      if (const Thread* thread = scene.thread(tid)) start(Start::lifecycle, *thread);
+    }
+  }
   // exit() waits for no other thread unless a handler does, so the main thread is then beside the point.
   if (const Thread* main = scene.thread(target.pid); main != nullptr && !in_exit) {
     if (main->state == model::ThreadState::ended) {
@@ -168,6 +172,11 @@ std::vector<Chain> exit_chains(const Scene& scene) {
   for (const record::Pool& pool : scene.pools(target.pid)) {
     const bool closing = pool.state != record::PoolState::running && pool.state != record::PoolState::terminated;
     if (closing && !pool.is_probe && !waited_for.contains(pool.id)) walk.from(pool);
+  }
+  for (const model::Process& process : scene.snapshot().processes) {
+    const auto first = std::ranges::find_if(
+        process.threads, [](const Thread& thread) { return thread.state != model::ThreadState::ended; });
+    if (process.must_exit && !process.ended && first != process.threads.end()) start(Start::descendant, *first);
   }
   return walk.take();
 }

@@ -11,9 +11,11 @@ namespace poolstat::diagnose {
 enum class Start {
   none,          // no sign of an exit: only what can never clear counts
   pool,          // that is shut down, or waited for
+  lifecycle,     // whose shutdown is under way
   exit,          // a thread is inside exit()
   survivor,      // a thread has outlived the main thread
   said_exiting,  // the user says so
+  descendant,    // of a process that is to end with its whole tree
 };
 
 struct Step {

@@ -13,7 +13,7 @@ using model::Status;
 // Lower is more telling.
 int rank_of(const Scene& scene, const Thread& thread, const std::set<Pid>& on_chains, const std::set<Pid>& owners) {
   if (on_chains.contains(thread.tid)) return 0;
-  if (thread.pid != scene.target().pid) return 8;
+  if (thread.pid != scene.target().pid && !scene.process_of(thread).must_exit) return 8;
   const StackFacts& facts = scene.facts(thread);
   if (owners.contains(thread.tid) || !facts.contexts.empty() || thread.state == model::ThreadState::uninterruptible)
     return 1;
@@ -49,6 +49,7 @@ Report start_report(const Scene& scene, model::View view) {
   const model::Snapshot& snapshot = scene.snapshot();
   const model::Process& target = scene.target();
   Report report{.view = view,
+                .source = snapshot.source,
                 .pid = target.pid,
                 .process_name = target.name,
                 .taken_at = snapshot.taken_at,
@@ -57,16 +58,21 @@ Report start_report(const Scene& scene, model::View view) {
                 .longest_stop = snapshot.longest_stop,
                 .refused = !target.refusal.empty() && (!target.recording || view == model::View::stacks),
                 .unknowns = snapshot.unknowns};
-  if (target.recording) {
-    report.pools = target.recording->pools;
-    report.hold_counters = target.recording->hold_counters;
+  for (const model::Process& process : snapshot.processes) {
+    if (!process.recording || (&process != &target && !process.must_exit)) continue;
+    const model::Recording& recording = *process.recording;
+    std::ranges::copy(recording.pools, std::back_inserter(report.pools));
+    std::ranges::copy(recording.hold_counters, std::back_inserter(report.hold_counters));
+    if (!report.lifecycle) report.lifecycle = recording.lifecycle;
+    if (report.events.empty()) report.events = recording.events;
   }
   if (!target.refusal.empty()) report.unknowns.insert(report.unknowns.begin(), target.refusal);
   return report;
 }
 
 bool is_lost_work(const model::Finding& finding) {
-  return finding.id == FindingId::ledger_imbalance || finding.id == FindingId::tasks_dropped;
+  return finding.id == FindingId::ledger_imbalance || finding.id == FindingId::tasks_dropped ||
+         finding.id == FindingId::shutdown_not_awaited;
 }
 
 // Sets the status if there is an error, or a gap that rules out a verdict.
@@ -94,7 +100,7 @@ bool conclude_trouble(const Scene& scene, Report& report) {
 Report diagnose(const model::Snapshot& snapshot, bool exiting) {
   const Scene scene(snapshot, exiting);
   Report report = start_report(scene, model::View::verdict);
-  if (scene.target().ended) {
+  if (scene.target().ended && snapshot.processes.size() == 1) {
     report.findings = tasks_dropped(scene);
     if (!conclude_trouble(scene, report)) {
       report.status = Status::ok;
@@ -113,11 +119,15 @@ Report diagnose(const model::Snapshot& snapshot, bool exiting) {
   });
   const bool waits_on_purpose = std::ranges::find(report.findings, FindingId::shutdown_not_requested,
                                                   &model::Finding::id) != report.findings.end();
-  if (!exits.empty() && on_its_way != report.findings.end()) {
+  if (scene.target().dead && snapshot.source == model::Source::record) {
+    report.status = Status::ok;
+    report.summary = "The process ended with no task running or queued.";
+  } else if (!exits.empty() && on_its_way != report.findings.end()) {
     report.status = Status::draining;
     report.summary = on_its_way->summary;
   } else if (!exits.empty() && !waits_on_purpose) {
-    report.summary = "An exit is under way, but what it waits for could not be told. Look again.";
+    report.summary = "An exit is under way, but what it waits for could not be told" +
+                     std::string(snapshot.source == model::Source::live ? ". Look again." : " from this file.");
   } else {
     report.status = Status::ok;
     report.summary =

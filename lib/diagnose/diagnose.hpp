@@ -16,6 +16,12 @@ model::Report describe_stacks(const model::Snapshot& snapshot);
 // The ledgers alone.
 model::Report check_ledgers(const model::Snapshot& snapshot);
 
+// Puts in the report's own stacks, with more names than they had, and brings its sentences up to date.
+void adopt_names(model::Report& report, std::vector<model::Stack> named);
+
+// Counts a report's findings by their fingerprints.
+void count_causes(const model::Report& report, const std::string& file, model::Tally& tally);
+
 // What the snapshot lacks for a verdict.
 struct Gaps {
   std::optional<model::Pid> process;  // a chain leads into this one, which it does not have

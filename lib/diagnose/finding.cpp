@@ -18,7 +18,20 @@ bool may_clear(const Scene& scene, const Chain& chain) {
   });
 }
 
-bool is_overdue(const Chain& chain) {
+const record::ShutdownPhase* phase_under_way(const record::Lifecycle& lifecycle) {
+  const auto found =
+      std::find_if(lifecycle.phases.rbegin(), lifecycle.phases.rend(),
+                   [](const record::ShutdownPhase& phase) { return phase.started_at && !phase.ended_at; });
+  return found != lifecycle.phases.rend() ? &*found : nullptr;
+}
+
+bool is_overdue(const Scene& scene, const Chain& chain) {
+  if (const record::Lifecycle* lifecycle = scene.shutdown_under_way()) {
+    const record::ShutdownPhase* phase = phase_under_way(*lifecycle);
+    if (-*lifecycle->began_at > lifecycle->budget ||
+        (phase != nullptr && phase->deadline && *phase->deadline < record::Time::zero()))
+      return true;
+  }
   return std::ranges::any_of(chain.steps, [](const Step& step) {
     const record::Pool* pool = step.edge && step.edge->kind == EdgeKind::termination ? step.edge->pool : nullptr;
     return (pool != nullptr && pool->drain_deadline && *pool->drain_deadline < record::Time::zero()) ||
@@ -26,16 +39,22 @@ bool is_overdue(const Chain& chain) {
   });
 }
 
-std::string opening(const Chain& chain) {
+std::string opening(const Scene& scene, const Chain& chain) {
   const auto closing = std::ranges::find_if(
       chain.steps, [](const Step& step) { return step.edge && step.edge->kind == EdgeKind::termination; });
   if (closing != chain.steps.end()) {
     const record::Pool& pool = *closing->edge->pool;
     if (const auto since = pool.shutdown_at ? pool.shutdown_at : pool.stop_at) {
+      if (scene.target().dead) return fmt::format("The process ended while {} was stopping. ", pool_of(pool));
       return fmt::format("{} has been stopping for {}. ", pool_of(pool), model::spell_duration(-*since));
     }
   }
   if (chain.start == Start::exit) return "The process is inside exit(). ";
+  if (const record::ShutdownPhase* phase =
+          chain.start == Start::lifecycle ? phase_under_way(*scene.shutdown_under_way()) : nullptr) {
+    return fmt::format("The shutdown has been in phase \"{}\" for {}. ", phase->name,
+                       model::spell_duration(-*phase->started_at));
+  }
   return chain.start == Start::survivor ? "The main thread has ended, but the process lives on. " : "";
 }
 
@@ -44,7 +63,9 @@ std::vector<Context> contexts_of(const Scene& scene, const Chain& chain) {
   for (const Thread* thread : chain.threads()) {
     contexts.insert(scene.facts(*thread).contexts.begin(), scene.facts(*thread).contexts.end());
     // Having been forked is normal for a server, and matters only to a wait for another thread.
-    const bool waits_for_thread = is_lock(thread->wait.kind) || is_ownerless(thread->wait.kind) || thread->wait.kind == model::WaitKind::join || thread->wait.kind == model::WaitKind::condition_destroy;
+    const bool waits_for_thread = is_lock(thread->wait.kind) || is_ownerless(thread->wait.kind) ||
+                                  thread->wait.kind == model::WaitKind::join ||
+                                  thread->wait.kind == model::WaitKind::condition_destroy;
     if (waits_for_thread && scene.process_of(*thread).forked) contexts.insert(Context::forked_child);
   }
   const Thread* main = scene.thread(scene.target().pid);
@@ -88,19 +109,23 @@ model::Link link_of(const Scene& scene, const Step& step) {
 model::Finding finding_of(const Scene& scene, Chain chain, Cause cause) {
   if (cause.length && *cause.length < chain.steps.size()) {
     chain.steps.resize(*cause.length);
+    chain.cycle_from.reset();
     if (auto& edge = chain.steps.back().edge) *edge = {.kind = edge->kind, .pool = edge->pool};
   }
-  model::Finding finding{.id = cause.id,
-                         .summary = (cause.secondary ? "" : opening(chain)) + (chain.is_inferred() ? "Most likely: " + cause.summary : capitalised(cause.summary)),
-                         .advice = std::move(cause.advice),
-                         .details = std::move(cause.details),
-                         .contexts = contexts_of(scene, chain)};
-  
+  model::Finding finding{
+      .id = cause.id,
+      .summary = (cause.secondary ? "" : opening(scene, chain)) +
+                 (chain.is_inferred() ? "Most likely: " + cause.summary : capitalised(cause.summary)),
+      .advice = std::move(cause.advice),
+      .details = std::move(cause.details),
+      .contexts = contexts_of(scene, chain),
+      .fingerprint = fingerprint_of(cause.id, names_on(scene, chain, cause.id))};
+
   name_alternatives(scene, chain, finding);
   if (cause.severity) {
     finding.severity = *cause.severity;
   } else if (may_clear(scene, chain)) {
-    finding.severity = scene.exiting() || is_overdue(chain) ? Severity::error : Severity::warning;
+    finding.severity = scene.exiting() || is_overdue(scene, chain) ? Severity::error : Severity::warning;
     finding.details.emplace_back(
         "This might end by itself: a thread on the chain is running, polling or in a timed wait.");
   }

@@ -40,7 +40,7 @@ class Collector {
       auto cause = rule(scene_, chain);
       if (!cause) continue;
       cause->secondary = secondary;
-const Identity identity = identity_of(chain, *cause);
+      const Identity identity = identity_of(chain, *cause);
       if (known_.insert(identity).second) findings.push_back(finding_of(scene_, chain, std::move(*cause)));
       return;
     }
@@ -107,10 +107,11 @@ Findings find_all(const Scene& scene, const std::vector<Chain>& exits) {
   Findings signal = signal_has_no_effect(scene);
   const Thread* main = scene.thread(scene.target().pid);
 
-  const bool pool_is_waited_for = std::ranges::any_of(
-      exits, [](const Chain& chain) { return chain.start == Start::pool && chain.steps.front().thread != nullptr; });
+  const bool shutdown_shows = std::ranges::any_of(exits, [](const Chain& chain) {
+    return (chain.start == Start::pool || chain.start == Start::lifecycle) && chain.steps.front().thread != nullptr;
+  });
   for (const Chain& chain : exits) {
-    if (!is_mere_bystander(scene, chain, pool_is_waited_for || !signal.empty())) collector.judge(chain, chain_rules);
+    if (!is_mere_bystander(scene, chain, shutdown_shows || !signal.empty())) collector.judge(chain, chain_rules);
   }
   if (findings.empty() && !signal.empty() && main != nullptr) {
     signal.front().chain = {link_of(scene, {.thread = main})};
@@ -140,6 +141,8 @@ Findings find_all(const Scene& scene, const std::vector<Chain>& exits) {
 
   append(findings, ledger_imbalance(scene));
   append(findings, tasks_dropped(scene));
+  // The core of a hung process is read for the hang. That it was then killed is no news.
+  if (scene.snapshot().source != model::Source::core || findings.empty()) append(findings, shutdown_not_awaited(scene));
   append(findings, std::move(signal));
   append(findings, shutdown_order(scene));
   append(findings, task_overdue(scene));

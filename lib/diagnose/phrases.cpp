@@ -54,6 +54,11 @@ std::string where(const Scene& scene, const Thread& thread) {
 std::string state_of(const Scene& scene, const Thread& thread) {
   switch (thread.state) {
     case ThreadState::ended: return "ended";
+    case ThreadState::unknown:
+      return thread.slot.wait.kind == record::WaitKind::sleep  ? "sleeping"
+             : thread.slot.wait.kind != record::WaitKind::none ? "waiting"
+             : thread.slot.tasks.empty()                       ? "in no task"
+                                                               : "in a task";
     case ThreadState::stopped:
     case ThreadState::traced: return "stopped";
     default: break;
@@ -64,7 +69,7 @@ std::string state_of(const Scene& scene, const Thread& thread) {
   if (thread.state == ThreadState::running) return "running";
   if (thread.state == ThreadState::uninterruptible) return "held by the kernel";
   if (thread.wait.kind == WaitKind::sleep || thread.slot.wait.kind == record::WaitKind::sleep) return "sleeping";
-  
+
   return is_io(thread.wait.kind) || is_lock(thread.wait.kind) ? "blocked" : "waiting";
 }
 

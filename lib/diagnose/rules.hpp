@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "diagnose/chain.hpp"
+#include "diagnose/fingerprint.hpp"
 #include "diagnose/phrases.hpp"
 
 namespace poolstat::diagnose {
@@ -21,7 +22,7 @@ struct Cause {
   std::optional<Severity> severity;   // by default it depends on whether the chain may clear by itself
   const Thread* root = nullptr;       // by default the last thread on the chain
   std::optional<std::size_t> length;  // the steps that bear on it, if not all do
-  bool secondary = false;  // it follows another finding, which has said what is exiting
+  bool secondary = false;             // it follows another finding, which has said what is exiting
 };
 
 using ChainRule = std::optional<Cause> (*)(const Scene&, const Chain&);
@@ -48,6 +49,7 @@ std::optional<Cause> waits_for_process(const Scene& scene, const Chain& chain);
 using Findings = std::vector<model::Finding>;
 Findings ledger_imbalance(const Scene& scene);
 Findings tasks_dropped(const Scene& scene);
+Findings shutdown_not_awaited(const Scene& scene);
 Findings signal_has_no_effect(const Scene& scene);
 Findings shutdown_order(const Scene& scene);
 Findings task_overdue(const Scene& scene);

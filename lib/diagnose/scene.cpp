@@ -58,8 +58,9 @@ void Scene::find_idle_threads(const model::Process& process) {
   for (const Thread& thread : process.threads) {
     const WaitKind kind = thread.wait.kind;
     const StackFacts& stack = facts(thread);
+    const bool may_rest = thread.state == model::ThreadState::sleeping || thread.state == model::ThreadState::unknown;
     if (!thread.slot.tasks.empty() || !thread.slot.locks.empty() || thread.slot.wait.kind != record::WaitKind::none ||
-        stack.locking || !stack.contexts.empty() || thread.state != model::ThreadState::sleeping) {
+        stack.locking || !stack.contexts.empty() || !may_rest) {
       continue;
     }
     const bool parked = is_ownerless(kind) && kind != WaitKind::future;
@@ -69,6 +70,11 @@ void Scene::find_idle_threads(const model::Process& process) {
         parked && thread.wait.address != 0 && !stack.runs_a_task && alike[way_of_waiting(thread)] > 1;
     if (library_worker || own_worker || (thread.slot.worker_of != 0 && !stack.own_frame)) idle_.insert(thread.tid);
   }
+}
+
+const record::Lifecycle* Scene::shutdown_under_way() const {
+  const auto& recording = target().recording;
+  return recording && recording->lifecycle && recording->lifecycle->began_at ? &*recording->lifecycle : nullptr;
 }
 
 const model::Process* Scene::process(Pid pid) const {
@@ -141,7 +147,8 @@ std::uint64_t Scene::completed_in_window(Pid pid, const record::Pool& pool) cons
 
 const record::Task* unanswered_stop(const Thread& thread) {
   for (auto task = thread.slot.tasks.rbegin(); task != thread.slot.tasks.rend(); ++task) {
-    if (task->stop_requested_at && -task->stop_seen_at.value_or(*task->stop_requested_at) > stop_patience)
+    if (!task->stop_requested_at) continue;
+    if ((thread.died && !task->stop_seen_at) || -task->stop_seen_at.value_or(*task->stop_requested_at) > stop_patience)
       return &*task;
   }
   return nullptr;

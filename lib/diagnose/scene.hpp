@@ -33,6 +33,8 @@ class Scene {
   [[nodiscard]] const model::Process& target() const { return snapshot_.processes.front(); }
   [[nodiscard]] const std::vector<model::Stack>& stacks() const { return stacks_; }
 
+  [[nodiscard]] const record::Lifecycle* shutdown_under_way() const;
+
   [[nodiscard]] const model::Process* process(Pid pid) const;
   [[nodiscard]] const model::Process& process_of(const Thread& thread) const { return *process(thread.pid); }
   [[nodiscard]] const Thread* thread(Pid tid) const;

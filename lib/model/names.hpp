@@ -28,17 +28,20 @@ inline constexpr auto names<Certainty> = name_list("seen", "inferred");
 template <>
 inline constexpr auto names<View> = name_list("verdict", "stacks", "check");
 template <>
-inline constexpr auto names<FindingId> = name_list(
-    "process-stopped", "pool-starvation", "deadlock", "lock-owner-gone", "lock-blocks-exit", "cancellation-swallowed",
-    "cancellation-ignored", "hold-outstanding", "shutdown-not-requested", "delayed-task-pending", "backlog",
-    "condvar-destroyed-in-use", "stuck-in-kernel", "blocked-in-io", "never-woken", "busy-loop", "sleep-loop",
-    "waits-for-process", "ledger-imbalance", "tasks-dropped", "signal-has-no-effect", "shutdown-order", "task-overdue");
+inline constexpr auto names<FindingId> =
+    name_list("process-stopped", "pool-starvation", "deadlock", "lock-owner-gone", "lock-blocks-exit",
+              "cancellation-swallowed", "cancellation-ignored", "hold-outstanding", "shutdown-not-requested",
+              "delayed-task-pending", "backlog", "condvar-destroyed-in-use", "stuck-in-kernel", "blocked-in-io",
+              "never-woken", "busy-loop", "sleep-loop", "waits-for-process", "ledger-imbalance", "tasks-dropped",
+              "shutdown-not-awaited", "signal-has-no-effect", "shutdown-order", "task-overdue");
 template <>
 inline constexpr auto names<Context> =
     name_list("exit-handlers", "signal-handler", "dlclose", "forked-child", "main-thread-ended");
 template <>
 inline constexpr auto names<ThreadState> =
-    name_list("running", "sleeping", "uninterruptible", "stopped", "traced", "ended");
+    name_list("running", "sleeping", "uninterruptible", "stopped", "traced", "ended", "unknown");
+template <>
+inline constexpr auto names<Source> = name_list("live", "core", "record");
 template <>
 inline constexpr auto names<WaitKind> =
     name_list("none", "unknown", "mutex", "rwlock", "stdio-lock", "loader-lock", "libc-lock", "static-initialiser",

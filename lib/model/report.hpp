@@ -37,6 +37,7 @@ enum class FindingId : std::uint8_t {
   waits_for_process,
   ledger_imbalance,
   tasks_dropped,
+  shutdown_not_awaited,
   signal_has_no_effect,
   shutdown_order,
   task_overdue,
@@ -65,6 +66,7 @@ struct Finding {
   std::optional<Pid> root_tid;
   std::vector<Link> chain;
   std::vector<Context> contexts;
+  std::string fingerprint;  // the same for the same trouble on another run
 };
 
 struct ReportedThread : Thread {
@@ -74,6 +76,7 @@ struct ReportedThread : Thread {
 
 struct Report {
   View view = View::verdict;
+  Source source = Source::live;
   Pid pid = 0;
   std::string process_name, taken_at;
   Span window{};
@@ -86,13 +89,27 @@ struct Report {
   std::vector<Finding> findings;
   std::vector<record::Pool> pools;
   std::vector<record::HoldCounter> hold_counters;
+  std::optional<record::Lifecycle> lifecycle;
+  std::vector<record::Event> events;
   std::vector<ReportedThread> threads;  // most telling first
   std::vector<Stack> stacks;
   std::vector<std::string> unknowns;
 };
 
+// The findings of many reports that have one fingerprint.
+struct Recurrence {
+  Finding example;
+  std::vector<std::string> files;
+};
+
+struct Tally {
+  std::size_t reports = 0;
+  std::vector<Recurrence> causes;  // the most frequent first
+};
+
 // The events of a process's flight records. Times count from the oldest event of the first reading.
 struct History {
+  Pid pid = 0;
   std::vector<record::Event> events;
 };
 

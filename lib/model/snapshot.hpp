@@ -16,7 +16,8 @@
 
 namespace poolstat::model {
 
-enum class ThreadState : std::uint8_t { running, sleeping, uninterruptible, stopped, traced, ended };
+enum class Source : std::uint8_t { live, core, record };
+enum class ThreadState : std::uint8_t { running, sleeping, uninterruptible, stopped, traced, ended, unknown };
 
 // What a thread did between the first look and the last.
 struct Activity {
@@ -38,6 +39,7 @@ struct Thread {
   bool settled = false;
   std::optional<Activity> activity;  // empty with no window, and for a thread that began during it
   record::Thread slot;               // what the flight record says of it
+  bool died = false;                 // with its process, in just this state
 };
 
 // How the process treats SIGTERM.
@@ -60,15 +62,19 @@ struct Recording {
   std::vector<record::Pool> pools;
   std::vector<record::HoldCounter> hold_counters;
   std::vector<record::Thread> dead_threads;  // those that left a task or a lock behind
+  std::optional<record::Lifecycle> lifecycle;
+  std::vector<record::Event> events;  // the last ones, if they were asked for
 };
 
 struct Process {
   Pid pid = 0;
   std::string name;
   Pid tracer = 0;
-  bool forked = false;   // and has not called exec since
-  bool is_init = false;  // PID 1 of its namespace
-  bool ended = false;    // before the look was over
+  bool forked = false;     // and has not called exec since
+  bool is_init = false;    // PID 1 of its namespace
+  bool ended = false;      // before the look was over
+  bool dead = false;       // this is what it left behind
+  bool must_exit = false;  // not the target, but one of a tree that is to end with it
   TermSignal term_signal;
   std::string refusal;      // why its memory could not be read, and what would help; empty if it could
   bool incomplete = false;  // the look met its deadline, or cannot decode this kind of process
@@ -80,6 +86,7 @@ struct Process {
 };
 
 struct Snapshot {
+  Source source = Source::live;
   std::vector<Process> processes;  // the target, then those that a chain led to
   std::vector<Stack> stacks;
   std::vector<std::string> unknowns;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <ctime>
 #include <string>
 #include <string_view>
 
@@ -15,6 +16,8 @@ std::string spell_duration(Span span);                                // "250 ms
 std::string spell_bytes(std::uint64_t bytes);                         // "512 B", "1.5 MiB"
 std::string spell_site(const record::Site& site);                     // "shop.cpp:61", or nothing
 std::string spell_count(std::uint64_t count, std::string_view noun);  // "1 task", "2 tasks"
+
+std::string spell_date(std::time_t time);  // RFC 3339, UTC
 
 std::string_view base_name(std::string_view path);
 

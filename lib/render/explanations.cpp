@@ -144,6 +144,14 @@ const std::vector<Explanation>& explanations() {
        "an error. Discarded tasks were dropped by the rejection policy without their submitter being told: a warning.",
        {"Run or store what shutdown_now() and close() hand back, or call dismiss() to say that it does not matter.",
         "Use the block or caller-runs policy for work that must not be lost."}},
+      {shutdown_not_awaited,
+       "The process ended with tasks running or queued",
+       "Its flight record or its core shows work in flight at the end. It was killed, it crashed, or it left through "
+       "exit or _exit without closing the pool. The report names the tasks that were running, and the kinds that were "
+       "queued.",
+       {"Close every pool before returning from main; a Lifecycle does so within a budget.",
+        "Keep that budget below the time after which the supervisor sends SIGKILL.",
+        "Put work that must outlast a crash in a poolstat::JobQueue."}},
       {signal_has_no_effect,
        "SIGTERM cannot make this process exit",
        "The signal is ignored, is blocked in every thread and stays pending, or goes to PID 1 of a namespace that has "

@@ -5,6 +5,7 @@
 
 #include "model/names.hpp"
 #include "model/spelling.hpp"
+#include "render/text.hpp"
 #include "render/text_parts.hpp"
 
 namespace poolstat::render {
@@ -17,21 +18,6 @@ constexpr std::size_t findings_shown = 6;
 Tone tone_of(model::Severity severity) {
   if (severity == model::Severity::error) return Tone::bad;
   return severity == model::Severity::warning ? Tone::doubtful : Tone::strong;
-}
-
-std::string_view warning_for(model::Context context) {
-  switch (context) {
-    case model::Context::exit_handlers:
-      return "This is in an exit handler or a static destructor, while other threads still run.";
-    case model::Context::signal_handler:
-      return "This is in a signal handler, which may have interrupted the very code that it waits for.";
-    case model::Context::dlclose: return "This is in dlclose, which holds the dynamic loader's lock.";
-    case model::Context::forked_child:
-      return "This is in a forked child, which has none of its parent's other threads.";
-    case model::Context::main_thread_ended:
-      return "The main thread has ended, so the process lasts until every other thread does.";
-  }
-  return "";
 }
 
 void add_chain(Page& page, const Finding& finding) {
@@ -59,6 +45,21 @@ void add_chain(Page& page, const Finding& finding) {
 
 }  // namespace
 
+std::string_view warning_for(model::Context context) {
+  switch (context) {
+    case model::Context::exit_handlers:
+      return "This is in an exit handler or a static destructor, while other threads still run.";
+    case model::Context::signal_handler:
+      return "This is in a signal handler, which may have interrupted the very code that it waits for.";
+    case model::Context::dlclose: return "This is in dlclose, which holds the dynamic loader's lock.";
+    case model::Context::forked_child:
+      return "This is in a forked child, which has none of its parent's other threads.";
+    case model::Context::main_thread_ended:
+      return "The main thread has ended, so the process lasts until every other thread does.";
+  }
+  return "";
+}
+
 void add_findings(Page& page, const model::Report& report, bool all) {
   std::set<model::Pid> shown_threads;
   std::size_t count = 0;
@@ -84,6 +85,24 @@ void add_findings(Page& page, const model::Report& report, bool all) {
     for (const std::string& detail : finding.details) page.line("  " + detail);
     if (!finding.advice.empty()) page.line({{"  Change: ", Tone::strong}, {finding.advice}});
   }
+}
+
+std::string to_text(const model::Tally& tally, const TextOptions& options) {
+  Page page(options.colour);
+  page.line(fmt::format("{}, {}.", model::spell_count(tally.reports, "report"),
+                        model::spell_count(tally.causes.size(), "cause")),
+            Tone::strong);
+  for (const auto& [finding, files] : tally.causes) {
+    page.gap();
+    page.line(
+        {{fmt::format("{:>5} x {} {}", files.size(), model::name_of(finding.severity), model::name_of(finding.id)),
+          tone_of(finding.severity)},
+         {"  " + finding.fingerprint, Tone::faint}});
+    page.line("        " + finding.summary);
+    for (const std::string& file : std::span(files).first(options.all ? files.size() : 1))
+      page.line("        " + file, Tone::faint);
+  }
+  return page.take();
 }
 
 }  // namespace poolstat::render

@@ -3,8 +3,8 @@
 #include "model/names.hpp"
 #include "model/spelling.hpp"
 #include "render/json_format.hpp"
-#include "render/page.hpp"
 #include "render/text.hpp"
+#include "render/text_parts.hpp"
 
 namespace poolstat::render {
 namespace {
@@ -26,10 +26,8 @@ std::string subject_of(const record::Event& event) {
 }  // namespace
 
 // The columns have fixed widths, so that a history that is followed lines up from one batch to the next.
-std::string to_text(const model::History& history, const TextOptions& options) {
-  Page page(options.colour);
-  for (const record::Event& event : history.events) {
-    
+void add_events(Page& page, std::span<const record::Event> events) {
+  for (const record::Event& event : events) {
     const bool is_routine = event.kind == record::EventKind::submitted || event.kind == record::EventKind::started ||
                             event.outcome == record::Outcome::succeeded;
     const std::string site = model::spell_site(event.site);
@@ -39,6 +37,11 @@ std::string to_text(const model::History& history, const TextOptions& options) {
                {"  " + subject_of(event)},
                {site.empty() || site == event.name ? "" : "  " + site, Tone::faint}});
   }
+}
+
+std::string to_text(const model::History& history, const TextOptions& options) {
+  Page page(options.colour);
+  add_events(page, history.events);
   return page.take();
 }
 

@@ -25,6 +25,9 @@ std::string to_json(const std::vector<model::Process>& processes);
 std::string to_json(const model::History& history);
 std::string to_json_lines(const model::History& history);  // an event a line, for a stream that has no end
 
+std::string to_trace(const model::History& history);  // in Chrome's trace format, for Perfetto
+std::string to_json(const model::Tally& tally);
+
 struct Explanation;
 std::string to_json(const std::vector<Explanation>& explanations);
 

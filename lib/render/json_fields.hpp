@@ -2,7 +2,8 @@
 //
 // An archive offers field(name, value), which is left out if it has no value, and these kinds of it: required();
 // nullable(), which is written all the same; ago() for a time in the past; id() for a number too large for some JSON
-// readers; group() for members that form an object of their own; last_and_rest() for a list whose last item matters most.
+// readers; group() for members that form an object of their own; last_and_rest() for a list whose last item matters
+// most.
 #pragma once
 
 #include <concepts>
@@ -200,6 +201,24 @@ void fields(auto& archive, Is<record::Event> auto& event) {
   archive.field("detail", event.detail);
 }
 
+void fields(auto& archive, Is<record::ShutdownPhase> auto& phase) {
+  archive.field("name", phase.name);
+  archive.field("outcome", phase.outcome);
+  archive.ago("started_seconds_ago", phase.started_at);
+  archive.ago("ended_seconds_ago", phase.ended_at);
+  archive.field("left_seconds", phase.deadline);
+  archive.field("error", phase.error);
+}
+
+void fields(auto& archive, Is<record::Lifecycle> auto& lifecycle) {
+  archive.field("status", lifecycle.status);
+  archive.field("budget_seconds", lifecycle.budget);
+  archive.ago("began_seconds_ago", lifecycle.began_at);
+  archive.field("phases", lifecycle.phases);
+  archive.field("failed", lifecycle.failed);
+  archive.field("left_over", lifecycle.left_over);
+}
+
 void fields(auto& archive, Is<model::Link> auto& link) {
   archive.field("pid", link.pid);
   archive.field("tid", link.tid);
@@ -221,6 +240,7 @@ void fields(auto& archive, Is<model::Finding> auto& finding) {
   archive.nullable("root_tid", finding.root_tid);
   archive.field("chain", finding.chain);
   archive.field("contexts", finding.contexts);
+  archive.field("fingerprint", finding.fingerprint);
 }
 
 void fields(auto& archive, Is<model::Report> auto& report) {
@@ -234,6 +254,7 @@ void fields(auto& archive, Is<model::Report> auto& report) {
     process.field("name", report.process_name);
   });
   archive.group("look", [&](auto& look) {
+    look.field("source", report.source);
     look.field("taken_at", report.taken_at);
     look.field("window_seconds", report.window);
     look.field("threads_stopped", report.threads_stopped);
@@ -243,8 +264,10 @@ void fields(auto& archive, Is<model::Report> auto& report) {
   archive.field("findings", report.findings);
   archive.field("pools", report.pools);
   archive.field("hold_counters", report.hold_counters);
+  archive.field("lifecycle", report.lifecycle);
   archive.field("threads", report.threads);
   archive.field("stacks", report.stacks);
+  archive.field("events", report.events);
   archive.field("unknowns", report.unknowns);
 }
 

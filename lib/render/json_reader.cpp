@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include <cmath>
+#include <cstring>
 #include <nlohmann/json.hpp>
 #include <utility>
 
@@ -119,6 +120,11 @@ Json parse(std::string_view text) {
     return true;
   };
   try {
+    if (text.starts_with("\xff\xfe")) {  // UTF-16, as PowerShell's > writes it
+      std::u16string wide(text.size() / 2, 0);
+      std::memcpy(wide.data(), text.data(), wide.size() * 2);
+      return Json::parse(wide, within_depth, true, true);
+    }
     return Json::parse(text, within_depth, true, true);
   } catch (const Json::parse_error& error) {
     if (text.empty()) throw BadReport("it is empty");

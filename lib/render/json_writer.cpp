@@ -5,6 +5,7 @@
 #include "render/json.hpp"
 #include "render/json_fields.hpp"
 #include "render/json_format.hpp"
+#include "render/timeline.hpp"
 
 namespace poolstat::render {
 namespace {
@@ -66,7 +67,6 @@ std::string text_of(const Json& json, int indent) {
   return json.dump(indent, ' ', false, Json::error_handler_t::replace) + "\n";
 }
 
-
 }  // namespace
 
 std::string to_json(const model::Report& report) {
@@ -85,9 +85,7 @@ std::string to_json(const std::vector<model::Process>& processes) {
   return text_of({{"processes", std::move(items)}}, 2);
 }
 
-std::string to_json(const model::History& history) {
-  return text_of({{"events", json_of(history.events)}}, 2);
-}
+std::string to_json(const model::History& history) { return text_of({{"events", json_of(history.events)}}, 2); }
 
 std::string to_json_lines(const model::History& history) {
   std::string lines;
@@ -102,6 +100,43 @@ std::string to_json(const std::vector<Explanation>& explanations) {
         {{"id", json_of(item.id)}, {"title", item.title}, {"meaning", item.meaning}, {"fixes", json_of(item.fixes)}});
   }
   return text_of({{"findings", std::move(items)}}, 2);
+}
+
+std::string to_trace(const model::History& history) {
+  using Microseconds = std::chrono::duration<double, std::micro>;
+  const Timeline timeline =
+      timeline_of(history.events, {}, history.events.empty() ? record::Time{} : history.events.back().at);
+  Json events = Json::array();
+  const auto add = [&](const char* kind, model::Pid tid, const std::string& name, Json rest) {
+    rest.update({{"ph", kind}, {"pid", history.pid}, {"tid", tid}, {"name", name}});
+    events.push_back(std::move(rest));
+  };
+  const auto add_bars = [&](model::Pid tid, const std::vector<Bar>& bars) {
+    for (const Bar& bar : bars)
+      add("X", tid, bar.name,
+          {{"ts", Microseconds(bar.from).count()},
+           {"dur", Microseconds(bar.to - bar.from).count()},
+           {"args", {{"end", bar.end}, {"from", bar.site}}}});
+  };
+  for (const auto& [tid, lane] : timeline.lanes) {
+    add("M", tid, "thread_name", {{"args", {{"name", lane.name}}}});
+    add_bars(tid, lane.bars);
+    for (const Mark& mark : lane.marks) add("i", tid, mark.text, {{"ts", Microseconds(mark.at).count()}, {"s", "t"}});
+  }
+  return text_of({{"traceEvents", std::move(events)}}, -1);
+}
+
+std::string to_json(const model::Tally& tally) {
+  Json causes = Json::array();
+  for (const auto& [finding, files] : tally.causes) {
+    causes.push_back({{"count", files.size()},
+                      {"id", json_of(finding.id)},
+                      {"severity", json_of(finding.severity)},
+                      {"fingerprint", finding.fingerprint},
+                      {"summary", finding.summary},
+                      {"files", files}});
+  }
+  return text_of({{"reports", tally.reports}, {"causes", std::move(causes)}}, 2);
 }
 
 std::string as_utf8(std::string_view text) { return Json::parse(text_of(text, -1)).get<std::string>(); }

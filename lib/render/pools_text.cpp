@@ -88,6 +88,26 @@ void add_pools(Page& page, const std::vector<record::Pool>& pools, bool all) {
   page.table(notes, "  ");
 }
 
+std::string describe_phase(const record::ShutdownPhase& phase) {
+  std::string text(model::name_of(phase.outcome));
+  if (phase.started_at)
+    text += ", " + model::spell_duration(phase.ended_at.value_or(record::Time{}) - *phase.started_at);
+  return phase.error.empty() ? text : text + ": " + phase.error;
+}
+
+void add_lifecycle(Page& page, const record::Lifecycle& lifecycle) {
+  if (!lifecycle.began_at) return;
+  page.gap();
+  page.line({{"shutdown", Tone::strong},
+             {fmt::format("  {}, {} of a budget of {}", model::name_of(lifecycle.status),
+                          model::spell_duration(-*lifecycle.began_at), model::spell_duration(lifecycle.budget))}});
+  Rows rows;
+  for (const record::ShutdownPhase& phase : lifecycle.phases) rows.push_back({{phase.name}, {describe_phase(phase)}});
+  add_groups(rows, "tasks", "failed", lifecycle.failed, false);
+  add_groups(rows, "tasks", "left over", lifecycle.left_over, false);
+  page.table(rows, "  ");
+}
+
 void add_holds(Page& page, const std::vector<record::HoldCounter>& counters) {
   for (const record::HoldCounter& counter : counters) {
     page.gap();

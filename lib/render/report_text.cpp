@@ -15,15 +15,13 @@ namespace {
 using model::Report;
 using model::Status;
 
-constexpr std::size_t groups_shown = 4;
+constexpr std::size_t groups_shown = 4, events_shown = 8;
 
 void add_headline(Page& page, const Report& report) {
-  std::string status(model::name_of(report.status));
-  std::ranges::transform(status, status.begin(), [](char letter) { return static_cast<char>(std::toupper(letter)); });
   const bool is_bad = report.status == Status::stuck || report.status == Status::lost_work;
-  page.line({{status, is_bad                        ? Tone::bad
-                      : report.status == Status::ok ? Tone::good
-                                                    : Tone::doubtful},
+  page.line({{status_in_capitals(report.status), is_bad                        ? Tone::bad
+                                                 : report.status == Status::ok ? Tone::good
+                                                                               : Tone::doubtful},
              {"  " + report.summary}});
 }
 
@@ -60,13 +58,24 @@ std::string add_chosen_threads(Page& page, const Report& report) {
                      idle + other > 1 ? "them" : "it");
 }
 
-std::string harm_done(const Report& report) {
-  if (report.threads_stopped == 0) return "No thread was stopped.";
-  return fmt::format("Stopped {}, for at most {}.", model::spell_count(report.threads_stopped, "thread"),
-                     model::spell_duration(report.longest_stop));
+}  // namespace
+
+std::string status_in_capitals(Status status) {
+  std::string name(model::name_of(status));
+  std::ranges::transform(name, name.begin(), [](char letter) { return static_cast<char>(std::toupper(letter)); });
+  return name;
 }
 
-}  // namespace
+std::string how_it_was_taken(const Report& report) {
+  if (report.source != model::Source::live)
+    return fmt::format("Read from the {} of process {}.",
+                       report.source == model::Source::core ? "core" : "flight record", report.pid);
+  const std::string watched =
+      report.window > model::Span::zero() ? fmt::format("Watched for {}. ", model::spell_duration(report.window)) : "";
+  if (report.threads_stopped == 0) return watched + "No thread was stopped.";
+  return fmt::format("{}Stopped {}, for at most {}.", watched, model::spell_count(report.threads_stopped, "thread"),
+                     model::spell_duration(report.longest_stop));
+}
 
 std::string to_text(const Report& report, const TextOptions& options) {
   Page page(options.colour);
@@ -76,6 +85,7 @@ std::string to_text(const Report& report, const TextOptions& options) {
     add_headline(page, report);
   }
   add_findings(page, report, options.all);
+  if (report.view == model::View::verdict && report.lifecycle) add_lifecycle(page, *report.lifecycle);
   if (report.view != model::View::stacks) add_pools(page, report.pools, options.all);
   if (options.all) add_holds(page, report.hold_counters);
 
@@ -87,14 +97,21 @@ std::string to_text(const Report& report, const TextOptions& options) {
     footer = add_chosen_threads(page, report);
   }
 
+  if (!report.events.empty() && (options.all || report.source == model::Source::record)) {
+    page.gap();
+    page.line("The last events, in seconds:", Tone::strong);
+    add_events(
+        page,
+        std::span(report.events).last(std::min(report.events.size(), options.all ? events_shown * 5 : events_shown)));
+  }
+
   const bool has_footer = report.view != model::View::check;
   if (has_footer || !report.unknowns.empty()) page.gap();
   for (const std::string& unknown : report.unknowns) {
     if (unknown != report.summary) page.line({{"Not known: ", Tone::doubtful}, {unknown}});
   }
-  if (report.window > model::Span::zero())
-    footer += fmt::format("Watched for {}. ", model::spell_duration(report.window));
-  if (has_footer) page.line(footer + harm_done(report), Tone::faint);
+
+  if (has_footer) page.line(footer + how_it_was_taken(report), Tone::faint);
   return page.take();
 }
 

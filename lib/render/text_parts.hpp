@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstddef>
+#include <span>
 #include <vector>
 
 #include "model/report.hpp"
@@ -12,6 +13,14 @@ namespace poolstat::render {
 void add_findings(Page& page, const model::Report& report, bool all);
 void add_pools(Page& page, const std::vector<record::Pool>& pools, bool all);
 void add_holds(Page& page, const std::vector<record::HoldCounter>& counters);
+
+void add_lifecycle(Page& page, const record::Lifecycle& lifecycle);
+void add_events(Page& page, std::span<const record::Event> events);
+
+std::string_view warning_for(model::Context context);
+std::string status_in_capitals(model::Status status);
+std::string how_it_was_taken(const model::Report& report);  // "Watched for 1.0 s. No thread was stopped."
+std::string describe_phase(const record::ShutdownPhase& phase);
 
 // Threads that have one and the same stack.
 using ThreadGroup = std::vector<const model::ReportedThread*>;

@@ -57,5 +57,22 @@ TEST_CASE("real reports pass the JSON Schema") {
   CHECK(contains(complaints_about(report), "balanced"));
 }
 
+TEST_CASE("a trace has a bar for each task, on its thread, and the stop request on it") {
+  Child target({{sample_path("tasks_abandoned")}});
+  target.settle();
+  REQUIRE(run_tool({"events", target.id(), "--trace", target.folder() / "trace.json"}).status == 0);
+  std::map<std::string, json> by_name;
+  const json trace = json::parse(read_file(target.folder() / "trace.json"));
+  for (const json& event : trace.at("traceEvents")) by_name[event.at("name")] = event;
+  const json& bar = by_name.at("settle");
+  const json& request = by_name.at("stop-requested: settle");
+  CHECK(bar.at("ph") == "X");
+  CHECK(bar.at("pid") == target.pid());
+  CHECK(bar.at("args").at("end") == "interrupted");
+  CHECK(request.at("tid") == bar.at("tid"));
+  CHECK(request.at("ts").get<double>() > bar.at("ts").get<double>());
+  CHECK(request.at("ts").get<double>() < bar.at("ts").get<double>() + bar.at("dur").get<double>());
+}
+
 }  // namespace
 }  // namespace poolstat::test

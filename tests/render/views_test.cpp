@@ -37,6 +37,9 @@ TEST_CASE("a report reads the same with a byte-order mark and CRLF") {
   std::string windows = "\xef\xbb\xbf";
   for (const char letter : smallest_report) windows += letter == '\n' ? std::string("\r\n") : std::string(1, letter);
   CHECK(text_of(windows) == text_of(smallest_report));
+  std::string wide = "\xff\xfe";
+  for (const char letter : smallest_report) wide += {letter, '\0'};
+  CHECK(text_of(wide) == text_of(smallest_report));
 }
 
 TEST_CASE("function names are folded") {

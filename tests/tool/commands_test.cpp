@@ -113,7 +113,7 @@ TEST_CASE("a file that is no report is one line and status 3") {
   fs::resize_file(folder / "file", std::uintmax_t{1} << 30);
   check_one_line(run_tool({"report", folder / "file"}), 3, "the limit for a report");
   check_one_line(run_tool({"report", folder / "missing"}), 3, "No such file");
-  check_one_line(run_tool({"report", folder.path()}), 3, "Is a directory");
+  check_one_line(run_tool({"report", folder.path()}), 3, "no report or flight record in this folder");
   check_one_line(run_tool({"events", source_path("LICENSE")}), 3, "record");
 }
 

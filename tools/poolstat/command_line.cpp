@@ -53,12 +53,34 @@ class Parser {
 
     CLI::App& history = add("events", events, "The history of tasks, stop requests and pool states");
     history.add_option("PID|FILE", arguments_.subject, "A process, or a record file")->required();
-    history.add_flag("--follow", arguments_.follow, "Go on until the process ends; with --json, an event a line");
+    CLI::Option* follow =
+        history.add_flag("--follow", arguments_.follow, "Go on until the process ends; with --json, an event a line");
+    history.add_option("--trace", arguments_.trace_to, "Write it to this file instead, for Perfetto")
+        ->type_name("FILE")
+        ->excludes(follow);
     add_json(history);
 
-    CLI::App& saved = add("report", report, "Read a saved report");
-    saved.add_option("FILE", arguments_.subject, "A JSON report, or - for standard input")->required();
+    CLI::App& saved = add("report", report, "Read a JSON report, a flight record or a core; count a folder's by cause");
+    saved.add_option("FILE|DIR", arguments_.subject, "- is a JSON report on standard input")->required();
+    saved.add_flag("--exiting", arguments_.exiting, "For a core: it had been asked to exit");
+    saved.add_option("--exe", arguments_.capture.debug.program, "The program, if it is no longer where it ran")
+        ->type_name("FILE")
+        ->check(CLI::ExistingFile.description(""));
+    add_debug_options(saved);
     add_report_options(saved);
+
+    CLI::App& ending = add("stop", stop, "Send SIGTERM, show progress, and report if the process does not end");
+    add_pid(ending)->required();
+    ending.add_flag("--kill", arguments_.kill, "Kill it after the report");
+    add_ending_options(ending);
+
+    CLI::App& wrapper = add("run", run, "Run the command after --; report on it and its children before killing them");
+    const auto take_timeout = [this](const std::string& text) {
+      arguments_.timeout = parse_duration("--timeout", text, std::chrono::days(365));
+    };
+    wrapper.add_option_function<std::string>("--timeout", take_timeout, "Report and send SIGTERM after so long")
+        ->type_name("DURATION");
+    add_ending_options(wrapper);
 
 #ifdef POOLSTAT_HAS_JOBS
     CLI::App& store = add("jobs", jobs, "List, show, retry or purge the jobs in a durable store");
@@ -83,21 +105,28 @@ class Parser {
   }
 
   std::variant<Invocation, ExitStatus> parse(int count, const char* const* words) {
+    // What follows the -- of run is the command's, and must reach it untouched.
+    const bool is_run = count > 1 && std::string_view(words[1]) == "run";
+    const auto* const own_end = is_run ? std::find(words, words + count, std::string_view("--")) : words + count;
+    if (own_end != words + count) arguments_.command.assign(own_end + 1, words + count);
     try {
-      app_.parse(count, words);
+      app_.parse(static_cast<int>(own_end - words), words);
+      if (app_.got_subcommand("run") && arguments_.command.empty())
+        throw CLI::ValidationError("run needs -- and then a command");
       const bool has_pid = app_.count("PID") > 0;
       if (!app_.get_subcommands().empty()) {
         if (has_pid) throw CLI::ValidationError("the command comes before the PID");
         return Invocation{commands_.at(app_.get_subcommands().front()), arguments_};
       }
-      if (!has_pid && !arguments_.save_to.empty()) throw CLI::RequiresError("--save", "PID");
+      if (!has_pid && app_.count("--save") + app_.count("--html") > 0)
+        throw CLI::RequiresError("--save or --html", "PID");
       return Invocation{has_pid ? verdict : list, arguments_};
     } catch (const CLI::Success& request) {
       app_.exit(request);
       return ExitStatus::ok;
     } catch (const CLI::ParseError& error) {
       complain(std::string(error.what()) + " (see poolstat --help)");
-      return ExitStatus::wrong_usage;
+      return is_run ? ExitStatus::run_failed : ExitStatus::wrong_usage;
     }
   }
 
@@ -129,6 +158,18 @@ class Parser {
     command.add_flag_callback(
         "--no-stop", [&options] { options.may_stop = false; }, "Stop no thread, even if that costs its stack");
     add_duration(command, "--deadline", options.deadline, "How long one look may take (10s)");
+    add_debug_options(command);
+  }
+
+  void add_ending_options(CLI::App& command) {
+    add_duration(command, "--grace", arguments_.grace, "How long it may take to end after the signal (25s)");
+    add_duration(command, "--window", arguments_.capture.window, "How long to watch it for a report (1s)");
+    add_look_options(command);
+    add_report_options(command);
+  }
+
+  void add_debug_options(CLI::App& command) {
+    capture::Options& options = arguments_.capture;
     command.add_option("--debug-dir", options.debug.folders, "Look for debug files here too; may be repeated")
         ->type_name("DIR")
         ->allow_extra_args(false)
@@ -142,6 +183,7 @@ class Parser {
     command.add_flag("--all", arguments_.all, "Fold nothing away");
     add_json(command);
     command.add_option("--save", arguments_.save_to, "Write the JSON report to this file as well")->type_name("FILE");
+    command.add_option("--html", arguments_.html_to, "Write the report as a web page as well")->type_name("FILE");
   }
 
   CLI::App app_{"Says why a process will not stop, and what work is at risk.", "poolstat"};

@@ -9,14 +9,28 @@
 
 namespace poolstat::tool {
 
-enum class ExitStatus { ok = 0, error_found = 1, wrong_usage = 2, cannot_tell = 3 };
+enum class ExitStatus : std::uint8_t {
+  ok = 0,
+  error_found = 1,
+  wrong_usage = 2,
+  cannot_tell = 3,
+  // Those of run are timeout(1)'s, or else the command's own.
+  out_of_time = 124,
+  run_failed = 125,
+  command_not_runnable = 126,
+  command_not_found = 127,
+};
 
 struct Arguments {
   model::Pid pid = 0;
   std::string subject;  // a file, a finding's id, or for events either a file or a process
   capture::Options capture{.window = std::chrono::seconds(1)};
   bool exiting = false, all = false, json = false, follow = false;
-  std::string save_to;
+  std::string save_to, html_to, trace_to;
+  model::Span grace = std::chrono::seconds(25);
+  std::optional<model::Span> timeout;
+  bool kill = false;
+  std::vector<std::string> command;
   JobsArguments jobs;
 };
 
@@ -28,6 +42,8 @@ ExitStatus stacks(const Arguments& arguments);
 ExitStatus check(const Arguments& arguments);
 ExitStatus events(const Arguments& arguments);
 ExitStatus report(const Arguments& arguments);
+ExitStatus stop(const Arguments& arguments);
+ExitStatus run(const Arguments& arguments);
 ExitStatus jobs(const Arguments& arguments);
 ExitStatus explain(const Arguments& arguments);
 

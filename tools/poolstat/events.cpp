@@ -3,6 +3,7 @@
 #include "capture/records.hpp"
 #include "commands.hpp"
 #include "output.hpp"
+#include "private_file.hpp"
 
 namespace poolstat::tool {
 
@@ -11,6 +12,10 @@ ExitStatus events(const Arguments& arguments) {
   const auto pid = is_process ? capture::parse_number<model::Pid>(arguments.subject) : std::nullopt;
   capture::Records records =
       pid ? capture::Records::open(capture::Proc::open(*pid)) : capture::Records(arguments.subject);
+  if (!arguments.trace_to.empty()) {
+    write_private_file(arguments.trace_to, render::to_trace(records.read_history()));
+    return ExitStatus::ok;
+  }
   if (!arguments.follow) {
     print_result(records.read_history(), arguments);
     return ExitStatus::ok;

@@ -8,7 +8,7 @@
 namespace poolstat::tool {
 namespace {
 
-ExitStatus run(int count, const char* const* words) {
+ExitStatus dispatch(int count, const char* const* words) {
   try {
     const auto parsed = parse_command_line(count, words);
     const auto* invocation = std::get_if<Invocation>(&parsed);
@@ -23,7 +23,7 @@ ExitStatus run(int count, const char* const* words) {
 }  // namespace poolstat::tool
 
 int main(int count, char** words) {
-  const auto status = poolstat::tool::run(count, words);
+  const auto status = poolstat::tool::dispatch(count, words);
   std::fflush(nullptr);
   std::quick_exit(static_cast<int>(status));  // a look that outlasted its deadline may still be running
 }

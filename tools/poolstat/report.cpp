@@ -1,11 +1,17 @@
 #include <fcntl.h>
 
+#include <algorithm>
 #include <array>
 #include <cerrno>
 #include <filesystem>
+#include <set>
 #include <system_error>
 
+#include "capture/files.hpp"
+#include "capture/post_mortem.hpp"
+#include "capture/records.hpp"
 #include "commands.hpp"
+#include "diagnose/diagnose.hpp"
 #include "model/spelling.hpp"
 #include "output.hpp"
 
@@ -33,15 +39,62 @@ std::string read_whole(const std::string& path) {
   return text;
 }
 
+// A JSON report cannot start as either of the other two does.
+std::string first_bytes(const std::string& path) {
+  std::string bytes(8, '\0');
+  const capture::ScopedDescriptor file = capture::open_regular(path);
+  return file && read(file.get(), bytes.data(), bytes.size()) > 0 ? bytes : "";
+}
+
+model::Report load(const std::string& path, const Arguments& arguments) {
+  const capture::DebugSearch& search = arguments.capture.debug;
+  const std::string start = first_bytes(path);
+  if (start.starts_with(ELFMAG)) return diagnose::diagnose(capture::capture_core(path, search), arguments.exiting);
+  if (start == "poolstat") return diagnose::diagnose(capture::capture_record_file(path), arguments.exiting);
+  try {
+    model::Report report = render::report_from_json(read_whole(path));
+    if (!search.folders.empty() || !search.program.empty() || search.debuginfod) {
+      diagnose::adopt_names(report, capture::with_late_names(report.stacks, search));
+    }
+    return report;
+  } catch (const render::BadReport& error) {
+    throw render::BadReport(path + ": " + error.what());
+  }
+}
+
+// One file that cannot be read does not spoil the count of the others.
+ExitStatus count_folder(const Arguments& arguments) {
+  std::set<std::filesystem::path> files;
+  for (const auto& entry : std::filesystem::recursive_directory_iterator(
+           arguments.subject, std::filesystem::directory_options::skip_permission_denied)) {
+    const auto ending = entry.path().extension();
+    if (entry.is_regular_file() && (ending == ".json" || ending == record::file_suffix)) files.insert(entry.path());
+  }
+  model::Tally tally;
+  for (const std::filesystem::path& file : files) {
+    try {
+      diagnose::count_causes(load(file, arguments), file, tally);
+    } catch (const std::runtime_error& error) {
+      complain(error.what());
+    }
+  }
+  if (tally.reports == 0)
+    throw render::BadReport(arguments.subject + ": there is no report or flight record in this folder");
+  print_result(tally, arguments);
+  const bool has_error = std::ranges::any_of(
+      tally.causes, [](const model::Recurrence& cause) { return cause.example.severity == model::Severity::error; });
+  if (has_error) return ExitStatus::error_found;
+  return tally.reports < files.size() ? ExitStatus::cannot_tell : ExitStatus::ok;
+}
+
 }  // namespace
 
 ExitStatus report(const Arguments& arguments) {
-  try {
-    return present(render::report_from_json(read_whole(arguments.subject)), arguments);
-  } catch (const render::BadReport& error) {
-    complain(arguments.subject + ": " + error.what());
-    return ExitStatus::cannot_tell;
-  }
+  if (std::error_code missing; !std::filesystem::is_directory(arguments.subject, missing))
+    return present(load(arguments.subject, arguments), arguments);
+  if (arguments.save_to.empty() && arguments.html_to.empty()) return count_folder(arguments);
+  complain("--save and --html are for one report, not for a folder");
+  return ExitStatus::wrong_usage;
 }
 
 }  // namespace poolstat::tool

@@ -11,8 +11,8 @@ std::optional<Cause> cancellation_unanswered(const Scene& scene, const Chain& ch
   if (step == chain.steps.rend()) return std::nullopt;
   const Thread& thread = *step->thread;
   const record::Task& task = *unanswered_stop(thread);
-  const std::string asked =
-      fmt::format("{}, was asked to stop {}", task_of(task.name, task.site), ago(*task.stop_requested_at));
+  const std::string asked = fmt::format("{}, was asked to stop {}", task_of(task.name, task.site),
+                                        thread.died ? "before the end" : ago(*task.stop_requested_at));
   const std::string now =
       thread.stack ? fmt::format(" It is {}{}.", state_of(scene, thread), where(scene, thread)) : "";
 
@@ -31,7 +31,7 @@ std::optional<Cause> cancellation_unanswered(const Scene& scene, const Chain& ch
     cause.advice = "check the token more often; take a poolstat::StopToken to have the checks recorded.";
   } else {
     cause.summary = fmt::format("{} and has never checked.{}", asked, now);
-    const bool computing = thread.state == model::ThreadState::running;
+    const bool computing = thread.state != model::ThreadState::sleeping;
     cause.advice = computing ? "check stop_requested() inside the loop."
                              : "use a wait that a stop request ends, such as this_task::sleep_for, or check "
                                "stop_requested() between short waits.";

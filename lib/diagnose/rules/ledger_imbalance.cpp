@@ -12,7 +12,8 @@ Findings ledger_imbalance(const Scene& scene) {
         .summary =
             fmt::format("The ledger of {} does not balance: {} submitted, but {} completed + {} active + {} queued.",
                         pool_of(pool), ledger.submitted, ledger.completed, ledger.active, ledger.queued),
-        .advice = "look for a task that ends its thread by a raw exit system call, or for memory corruption."};
+        .advice = "look for a task that ends its thread by a raw exit system call, or for memory corruption.",
+        .fingerprint = fingerprint_of(FindingId::ledger_imbalance, {pool.name})};
     for (const record::Thread& dead : scene.target().recording->dead_threads) {
       for (const record::Task& task : dead.tasks) {
         if (task.pool != pool.id) continue;

@@ -11,6 +11,11 @@ std::optional<Cause> loop(const Scene& scene, const Chain& chain) {
   const Span window = scene.process_of(*thread).window;
   const std::string start = subject(scene, *thread);
 
+  if (motion == Motion::spinning && !thread->activity) {
+    return Cause{.id = FindingId::busy_loop,
+                 .summary = fmt::format("{} is running{}.", start, where(scene, *thread)),
+                 .advice = "see whether it is ever there for long; if so, have it check a stop flag."};
+  }
   if (motion == Motion::spinning) {
     return Cause{
         .id = FindingId::busy_loop,
@@ -21,7 +26,7 @@ std::optional<Cause> loop(const Scene& scene, const Chain& chain) {
   const char* advice =
       "set the flag that it polls before waiting for it, bound the retries, or sleep on something that the shutdown "
       "wakes.";
-  if (motion != Motion::frozen) {
+  if (motion != Motion::frozen && thread->state != model::ThreadState::unknown) {
     const std::string count = thread->activity
                                   ? fmt::format(" ({} in {})", model::spell_count(thread->activity->wakeups, "time"),
                                                 model::spell_duration(window))

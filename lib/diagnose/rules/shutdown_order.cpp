@@ -2,6 +2,16 @@
 
 namespace poolstat::diagnose {
 
+namespace {
+
+bool is_left_running(const Scene& scene, const record::Pool& pool) {
+  const record::Lifecycle* lifecycle = scene.shutdown_under_way();
+  return lifecycle != nullptr && lifecycle->status >= record::ShutdownStatus::completed &&
+         pool.state == record::PoolState::running && !pool.is_probe;
+}
+
+}  // namespace
+
 Findings shutdown_order(const Scene& scene) {
   Findings findings;
   const Pid pid = scene.target().pid;
@@ -15,7 +25,16 @@ Findings shutdown_order(const Scene& scene) {
                           .severity = Severity::warning,
                           .summary = fmt::format("{} was shut down while the tasks of {} still fed it, and refused {}.",
                                                  pool_of(pool), feeder, join_list(tasks)),
-                          .advice = fmt::format("close {} first, then {}.", feeder, pool_of(pool))});
+                          .advice = fmt::format("close {} first, then {}.", feeder, pool_of(pool)),
+                          .fingerprint = fingerprint_of(FindingId::shutdown_order, {pool.name, feeder})});
+    }
+    if (is_left_running(scene, pool)) {
+      findings.push_back(
+          {.id = FindingId::shutdown_order,
+           .severity = Severity::warning,
+           .summary = fmt::format("The shutdown has been through all its phases, and left {} running.", pool_of(pool)),
+           .advice = "give the pool a phase of the Lifecycle, so that it is closed in order and within the budget.",
+           .fingerprint = fingerprint_of(FindingId::shutdown_order, {pool.name})});
     }
   }
   return findings;

@@ -33,6 +33,7 @@ Findings signal_has_no_effect(const Scene& scene) {
   } else {
     return {};
   }
+  finding.fingerprint = fingerprint_of(finding.id, {finding.summary});
   return {finding};
 }
 

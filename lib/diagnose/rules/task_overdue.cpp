@@ -17,7 +17,8 @@ Findings task_overdue(const Scene& scene) {
                               model::spell_duration(-task.started_at), model::spell_duration(*task.run_limit)),
                           .advice = "see what it is waiting for, raise its run_limit, or set cancel_when_overdue.",
                           .root_tid = thread.tid,
-                          .chain = {link_of(scene, {.thread = &thread})}});
+                          .chain = {link_of(scene, {.thread = &thread})},
+                          .fingerprint = fingerprint_of(FindingId::task_overdue, {task.name, "running"})});
     }
   }
   for (const record::Pool& pool : scene.pools(scene.target().pid)) {
@@ -31,7 +32,8 @@ Findings task_overdue(const Scene& scene) {
                                   capitalised(task_of(group.name, group.site)),
                                   model::spell_duration(-*group.oldest_submitted_at), pool_of(pool),
                                   model::spell_duration(*group.queue_limit)),
-           .advice = "give the pool more threads, raise the task's priority, or find what keeps the workers busy."});
+           .advice = "give the pool more threads, raise the task's priority, or find what keeps the workers busy.",
+           .fingerprint = fingerprint_of(FindingId::task_overdue, {group.name, "queued"})});
     }
   }
   return findings;

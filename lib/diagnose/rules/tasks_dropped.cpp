@@ -24,7 +24,8 @@ Findings tasks_dropped(const Scene& scene) {
                                     : fmt::format("{} handed back {} that nobody ran, posted again or dismissed{}.",
                                                   pool_of(pool), tasks, listed(pool.abandoned)),
            .advice = pool.is_probe ? "let the pool finish its queue before stopping or destroying it."
-                                   : "run, store or dismiss() what shutdown_now() and close() hand back."});
+                                   : "run, store or dismiss() what shutdown_now() and close() hand back.",
+           .fingerprint = fingerprint_of(FindingId::tasks_dropped, {pool.name, "abandoned"})});
     }
     if (pool.ledger.discarded > 0) {
       findings.push_back(
@@ -32,7 +33,8 @@ Findings tasks_dropped(const Scene& scene) {
            .severity = Severity::warning,
            .summary = fmt::format("{} discarded {} by its rejection policy{}.", pool_of(pool),
                                   model::spell_count(pool.ledger.discarded, "task"), listed(pool.discarded)),
-           .advice = "if that work matters, use the block or caller-runs policy, or a larger queue."});
+           .advice = "if that work matters, use the block or caller-runs policy, or a larger queue.",
+           .fingerprint = fingerprint_of(FindingId::tasks_dropped, {pool.name, "discarded"})});
     }
   }
   return findings;

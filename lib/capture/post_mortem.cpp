@@ -1,0 +1,218 @@
+#include "capture/post_mortem.hpp"
+
+#include <sys/mman.h>
+#include <sys/stat.h>
+
+#include <algorithm>
+#include <csignal>
+#include <cstring>
+
+#include "capture/call_wait.hpp"
+#include "capture/core_file.hpp"
+#include "capture/files.hpp"
+#include "capture/records.hpp"
+#include "capture/stack_table.hpp"
+#include "model/spelling.hpp"
+
+namespace poolstat::capture {
+namespace {
+
+using model::Owner;
+
+class CoreThreads final : public ThreadDirectory {
+ public:
+  CoreThreads(CoreFile& core, AddressSpace& space) : core_(core), space_(space) {
+    // A core that was taken from outside a PID namespace has the outer ids, and its locks the inner ones.
+    for (const processor::CoreThread& thread : core.threads) {
+      const bool has_descriptor = processor::is_thread_descriptor(thread.descriptor, core);
+      ids[has_descriptor ? core.read<Pid>(thread.descriptor + processor::thread_id_offset).value_or(0) : 0] =
+          thread.tid;
+    }
+    has_every_id_ = ids.size() == core.threads.size() && ids.begin()->first > 0;
+    if (has_every_id_) return;
+    ids.clear();
+    for (const processor::CoreThread& thread : core.threads) ids[thread.tid] = thread.tid;
+  }
+
+  std::optional<Owner> known_as(Pid id) override {
+    return ids.contains(id) ? std::optional(Owner{core_.pid, ids.at(id)}) : std::nullopt;
+  }
+
+  std::optional<Owner> lock_owner(Pid id, Address lock) override {
+    const Mapping* mapping = space_.mapping_at(lock);
+    const bool is_private = mapping != nullptr && (mapping->inode == 0 || space_.module_at(lock) != nullptr);
+    if (ids.contains(id) || id <= 0 || !is_private || !has_every_id_) return known_as(id);
+    return Owner{core_.pid, id, id < ids.begin()->first ? model::OwnerState::left_at_fork : model::OwnerState::exited};
+  }
+
+  std::optional<Owner> with_descriptor(Address descriptor) override {
+    const auto found = std::ranges::find(core_.threads, descriptor, &processor::CoreThread::descriptor);
+    return found != core_.threads.end() ? std::optional(Owner{core_.pid, found->tid}) : std::nullopt;
+  }
+
+  std::map<Pid, Pid> ids;  // the core's, by those that the process knew
+
+ private:
+  CoreFile& core_;
+  AddressSpace& space_;
+  bool has_every_id_ = false;
+};
+
+void attach_modules(CoreFile& core, AddressSpace& space, ModuleFiles& files, const std::string& program) {
+  for (const Mapping& mapping : core.mappings) {
+    const Module* module = mapping.offset == 0 && mapping.inode != 0 && core.holds(mapping.start)
+                               ? space.module_at(mapping.start)
+                               : nullptr;
+    if (module == nullptr) continue;
+    ScopedDescriptor file = files.open_file(*module);
+    if (!file && mapping.path == core.program && !program.empty())
+      throw CannotLook(program + " is not the build that this core is of");
+    if (file) core.attach(mapping.path, std::move(file));
+  }
+}
+
+// A record in a memfd is in the core, in pieces. One in POOLSTAT_DIR is not, and is opened where it was.
+std::vector<ScopedDescriptor> record_files(CoreFile& core, std::vector<std::string>& unknowns) {
+  constexpr std::uint64_t size_limit = std::uint64_t{256} << 20;
+  std::vector<ScopedDescriptor> files;
+  std::vector<Mapping> pieces;
+  std::ranges::copy_if(core.mappings, std::back_inserter(pieces),
+                       [](const Mapping& mapping) { return is_named_as_record(mapping.path); });
+  std::ranges::stable_sort(pieces, {}, &Mapping::offset);
+  const auto in_memory = [](const Mapping& piece) { return piece.path.starts_with("/memfd:"); };
+  // Every memfd has the same name, so the later pieces of two records cannot be told apart.
+  const bool several =
+      std::ranges::count_if(pieces, [&](const Mapping& piece) { return in_memory(piece) && piece.offset == 0; }) > 1;
+
+  int memfd = -1;
+  for (const Mapping& piece : pieces) {
+    if (piece.offset == 0) {
+      ScopedDescriptor file =
+          in_memory(piece) ? ScopedDescriptor(memfd_create("record", MFD_CLOEXEC)) : open_regular(piece.path);
+      if (in_memory(piece)) memfd = file.get();
+      if (file)
+        files.push_back(std::move(file));
+      else
+        unknowns.push_back("its flight record is not in the core, and " + piece.path + " cannot be read");
+    }
+    if (!in_memory(piece) || (several && piece.offset != 0) || piece.offset > size_limit ||
+        piece.end - piece.start > size_limit - piece.offset || !core.holds(piece.start))
+      continue;
+    const auto bytes = core.read_array<std::byte>(piece.start, piece.end - piece.start);
+    if (pwrite(memfd, bytes.data(), bytes.size(), static_cast<off_t>(piece.offset)) < 0)
+      unknowns.emplace_back("its flight record could not be copied");
+  }
+  return files;
+}
+
+void add_reading(RecordReading reading, model::Snapshot& snapshot) {
+  model::Process& process = snapshot.processes.front();
+  for (model::Thread& thread : process.threads) {
+    if (const auto slot = reading.slots.extract(thread.tid)) thread.slot = std::move(slot.mapped());
+  }
+  process.recording = std::move(reading.recording);
+  snapshot.unknowns.insert(snapshot.unknowns.end(), reading.unknowns.begin(), reading.unknowns.end());
+}
+
+std::time_t modified_at(const std::string& path) {
+  struct stat status{};
+  return stat(path.c_str(), &status) == 0 ? status.st_mtime : 0;
+}
+
+model::Snapshot read_core(const std::string& path, const DebugSearch& search) {
+  ScopedDescriptor file = open_regular(path);
+  if (!file) throw CannotLook("a core must be a regular file that can be read");
+  CoreFile core(std::move(file));
+  ModuleFiles files(nullptr, &core, search);
+  {
+    AddressSpace headers(core);  // apart, for it remembers what could not be read
+    headers.set_mappings(core.mappings);
+    attach_modules(core, headers, files, search.program);
+  }
+  AddressSpace space(core);
+  space.set_mappings(core.mappings);
+  Symbols symbols(space, files);
+  Unwinder unwinder(space, symbols);
+  StackTable stacks(space, symbols);
+  CoreThreads directory(core, space);
+
+  const int signal = core.threads.front().signal;
+  const bool dead = signal != 0 && signal != SIGSTOP && signal != SIGTRAP;  // gcore leaves it running
+  model::Snapshot snapshot{
+      .source = model::Source::core,
+      .processes = {{.pid = core.pid, .name = core.name, .dead = dead}},
+      .unknowns =
+          {"a core has no thread names, does not say what descriptors are, and is one moment: it cannot show progress"},
+      .taken_at = model::spell_date(modified_at(path))};
+  std::vector<model::Thread>& threads = snapshot.processes.front().threads;
+  for (const processor::CoreThread& thread : core.threads) {
+    CachedMemory stack_memory(core);
+    const std::size_t stack = stacks.index_of(unwinder.unwind(thread.registers, stack_memory));
+    if (stack == snapshot.stacks.size()) snapshot.stacks.push_back(stacks.at(stack));
+    threads.push_back({.pid = core.pid,
+                       .tid = thread.tid,
+                       .name = core.name,
+                       .state = thread.call ? model::ThreadState::sleeping : model::ThreadState::running,
+                       .stack = stack,
+                       .wait = thread.call ? decode_wait({nullptr, space, symbols, directory, thread.tid, *thread.call,
+                                                          stacks.at(stack)})
+                                           : model::Wait{.kind = model::WaitKind::none},
+                       .settled = thread.call.has_value(),
+                       .died = dead});
+  }
+  if (std::ranges::find(threads, core.pid, &model::Thread::tid) == threads.end()) {
+    threads.push_back({.pid = core.pid, .tid = core.pid, .name = core.name, .state = model::ThreadState::ended});
+  }
+  std::ranges::sort(threads, {}, &model::Thread::tid);
+
+  if (core.is_cut_off)
+    snapshot.unknowns.insert(snapshot.unknowns.begin(), "the core is cut off, so part of the memory is missing");
+  snapshot.unknowns.insert(snapshot.unknowns.end(), files.unknowns().begin(), files.unknowns().end());
+  snapshot.processes.front().incomplete =
+      core.is_cut_off || std::ranges::none_of(snapshot.stacks, &model::Stack::complete);
+  if (snapshot.processes.front().incomplete)
+    std::rotate(snapshot.unknowns.begin(), snapshot.unknowns.begin() + (core.is_cut_off ? 0 : 1),
+                snapshot.unknowns.end());
+
+  const std::chrono::seconds age(std::clamp<std::time_t>(std::time(nullptr) - modified_at(path) - 1, 0, INT32_MAX));
+  if (Records records(record_files(core, snapshot.unknowns), age, directory.ids); !records.empty())
+    add_reading(records.read(true), snapshot);
+  return snapshot;
+}
+
+}  // namespace
+
+model::Snapshot capture_core(const std::string& path, const DebugSearch& search) {
+  try {
+    return read_core(path, search);
+  } catch (const CannotLook& error) {
+    throw CannotLook(path + ": " + error.what());
+  }
+}
+
+model::Snapshot capture_record_file(const std::string& path) {
+  Records records(path);
+  RecordReading reading = records.read(true);
+  const bool dead = !records.owner_is_alive() && !reading.is_copy;
+  model::Snapshot snapshot{
+      .source = model::Source::record,
+      .processes = {{.pid = records.owner(), .dead = dead}},
+      .unknowns =
+          {"a flight record has no stacks, and none of the waits that the executor and the probes do not know of"},
+      .taken_at = model::spell_date(modified_at(path))};
+  if (dead) snapshot.unknowns.emplace_back("the moment of death is not recorded, so times count from the last event");
+  for (const auto& [tid, slot] : reading.slots) {
+    const auto& pools = reading.recording.pools;
+    const auto pool = std::ranges::find(pools, slot.worker_of, &record::Pool::id);
+    snapshot.processes.front().threads.push_back({.pid = records.owner(),
+                                                  .tid = tid,
+                                                  .name = pool != pools.end() ? pool->name + " worker" : "",
+                                                  .state = model::ThreadState::unknown,
+                                                  .settled = !records.owner_is_alive() || reading.is_copy,
+                                                  .died = dead});
+  }
+  add_reading(std::move(reading), snapshot);
+  return snapshot;
+}
+
+}  // namespace poolstat::capture

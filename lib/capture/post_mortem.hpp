@@ -1,0 +1,18 @@
+// What a process left behind, as a Snapshot with fewer facts in it. These throw CannotLook.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "capture/module_files.hpp"
+#include "model/snapshot.hpp"
+
+namespace poolstat::capture {
+
+model::Snapshot capture_core(const std::string& path, const DebugSearch& search);
+model::Snapshot capture_record_file(const std::string& path);
+
+// Gives names, inlined frames and lines to the frames of a saved report that lack them, by their build ids.
+std::vector<model::Stack> with_late_names(std::vector<model::Stack> stacks, const DebugSearch& search);
+
+}  // namespace poolstat::capture

@@ -1,0 +1,40 @@
+// Events put together into what each thread did when, for the HTML view and the trace.
+#pragma once
+
+#include <map>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "model/report.hpp"
+
+namespace poolstat::render {
+
+struct Bar {
+  record::Time from{}, to{};
+  std::string name, site;
+  std::string end;  // its outcome, or "running"
+};
+
+struct Mark {
+  record::Time at{};
+  record::EventKind kind = record::EventKind::stop_requested;
+  std::string text;
+};
+
+struct Lane {
+  std::string name;
+  std::vector<Bar> bars;
+  std::vector<Mark> marks;
+};
+
+struct Timeline {
+  static constexpr model::Pid shutdown_lane = 0;  // phases and pool states
+  std::map<model::Pid, Lane> lanes;
+};
+
+// What has not ended lasts until `now`. The threads add the running tasks whose start the rings have lost.
+Timeline timeline_of(std::span<const record::Event> events, std::span<const model::ReportedThread> threads,
+                     record::Time now);
+
+}  // namespace poolstat::render
