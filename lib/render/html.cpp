@@ -127,7 +127,7 @@ void add_lifecycle(Html& html, const record::Lifecycle& lifecycle) {
 void add_ledgers(Html& html, const Report& report) {
   if (report.pools.empty()) return;
   html.add(
-      "<h2>Ledger</h2><table><tr><th>pool<th>state<th>submitted<th>= completed<th>+ active<th>+ "
+      "<h2>Ledger</h2><table class=\"ledger\"><tr><th>pool<th>state<th>submitted<th>= completed<th>+ active<th>+ "
       "queued<th><th>failed<th>interrupted<th>cancelled<th>discarded<th>returned<th>abandoned<th>rejected");
   for (const record::Pool& pool : report.pools) {
     const record::Ledger& ledger = pool.ledger;

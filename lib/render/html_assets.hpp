@@ -33,6 +33,8 @@ p { margin: .35rem 0; }
 table { border-collapse: collapse; }
 th, td { padding: .15rem 1rem .15rem 0; text-align: left; vertical-align: top; }
 th { color: var(--faint); font-weight: 400; }
+.ledger { display: block; overflow-x: auto; white-space: nowrap; font-size: .85rem; }
+.ledger th, .ledger td { padding-right: .7rem; }
 .number { text-align: right; font-variant-numeric: tabular-nums; }
 .lanes { display: grid; grid-template-columns: max-content 1fr; gap: .25rem .8rem; font-size: .85rem; }
 .lane { position: relative; height: 1.4rem; background: var(--card); }

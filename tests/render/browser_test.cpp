@@ -58,7 +58,7 @@ TEST_CASE("the page has the chain, the timeline, the ledger and a search that wo
 TEST_CASE("names from the target stay text in the page") {
   Child target({{sample_path("task_waits_for_lock")}});
   target.settle();
-  std::string json = run_tool({target.id(), "--window", "100ms", "--json"}).output;
+  std::string json = run_tool({target.id(), "--exiting", "--window", "100ms", "--json"}).output;
   for (const std::string name : {"charge-card", "refresher", "refresh_prices", "orders", "task_waits_for_"}) {
     const std::string markup = R"(\"'></title></script><marquee>{0}&lt;)";
     for (std::size_t at = 0; (at = json.find(name, at)) != std::string::npos;) json.replace(at, name.size(), markup);

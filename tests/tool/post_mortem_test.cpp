@@ -82,7 +82,7 @@ TEST_CASE("SIGKILL at 200 random moments of a busy pool leaves a record that ope
   }
 }
 
-TEST_CASE("--debug-dir gives names to a report of a stripped program") {
+TEST_CASE("a report of a stripped program is given names by --debug-dir") {
   Child target({{target_path("deep_stacks_stripped"), "1"}});
   target.settle();
   const std::string file = target.folder() / "report.json";
