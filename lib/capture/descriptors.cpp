@@ -133,7 +133,8 @@ std::map<int, FilePosition> read_file_positions(const Proc& proc) {
     if (!link || !link->starts_with('/') || link->starts_with("/proc/") || link->starts_with("/sys/")) continue;
     if (!S_ISREG(cached_status(path).stx_mode)) continue;
     const std::string info = read_text(folder + "fdinfo/" + std::to_string(number)).value_or("");
-    positions[number] = {*link, parse_number(field(info, "pos")).value_or(0), access_mode(info) != O_RDONLY};
+    positions[number] = {*link, parse_number(field(info, "pos")).value_or(0), access_mode(info) != O_RDONLY,
+                         (open_flags(info) & O_APPEND) != 0};
   }
   return positions;
 }

@@ -31,7 +31,7 @@ class Descriptors {
 struct FilePosition {
   std::string path;
   std::uint64_t position = 0;
-  bool writing = false;
+  bool writing = false, appending = false;
 };
 std::map<int, FilePosition> read_file_positions(const Proc& proc);
 

@@ -13,7 +13,8 @@ using namespace std::chrono_literals;
 // Processor time without once going to sleep. A thread that has been seen to sleep must show more of it.
 constexpr auto stayed_on_cpu = 20ms, stayed_on_cpu_after_sleep = 80ms;
 
-constexpr auto patience = 250ms;      // for a thread to be caught waiting, or to show that it stays on the processor
+constexpr auto patience = 250ms;     // for a thread to be caught waiting, or to show that it stays on the processor
+constexpr auto time_for_stops = 2s;  // on a crowded machine each waits for its thread to get a processor
 constexpr auto between_rounds = 50us;
 
 // A thread under observation since the first look found it running.
@@ -66,7 +67,6 @@ class Watch {
     return out_of_patience || on_cpu - on_cpu_at_start_ >= stayed_on_cpu;
   }
 
-
   // A write that has begun and must wait for room is cut short by a stop, and that cannot be undone. Small ones are
   // all or nothing, so a loop that merely logs may still be stopped.
   [[nodiscard]] bool has_written_much() const {
@@ -91,7 +91,7 @@ class Watch {
 };
 
 std::string stop_and_unwind(const StackSource& source, SampledThread& thread, const std::function<bool()>& still_safe) {
-  if (Clock::now() > source.deadline) return "the look ran out of time";
+  if (Clock::now() > source.deadline) return "there was no time left to stop it";
   const auto result = stop_and_copy(thread.sample.tid, source.space, still_safe);
   if (const auto* failure = std::get_if<StopFailure>(&result)) {
     switch (*failure) {
@@ -125,13 +125,15 @@ void take_moving_stacks(const StackSource& source, std::span<SampledThread* cons
     watches.emplace_back(source.proc, *thread);
   }
   const auto give_up_at = std::min(Clock::now() + patience, source.deadline);
+  StackSource in_time = source;
+  in_time.deadline = std::min(source.deadline, give_up_at + time_for_stops);
   while (!watches.empty()) {
     const bool last_round = Clock::now() > give_up_at;
     watches.remove_if([&](Watch& watch) {
       if (watch.try_to_catch(source) || watch.try_to_catch(source)) return true;
       const auto still_safe = [&] { return !watch.has_written_much() && watch.stays_on_cpu(last_round); };
       if (!last_round && !still_safe()) return false;
-      watch.thread().why_no_stack = may_stop ? stop_and_unwind(source, watch.thread(), still_safe)
+      watch.thread().why_no_stack = may_stop ? stop_and_unwind(in_time, watch.thread(), still_safe)
                                              : "it is running, and no thread may be stopped";
       return true;
     });

@@ -67,7 +67,7 @@ std::vector<model::FileProgress> file_progress(const Observation& first, const O
     const std::uint64_t start = same_file ? before->second.position : 0;
     // A file that is opened anew in order to read it is as likely to be polled as to be work.
     if (now.position > start && (same_file || now.writing)) {
-      files.push_back({now.path, now.position - start, now.writing, is_output(now.path)});
+      files.push_back({now.path, now.position - start, now.writing, now.appending || is_output(now.path)});
     }
   }
   return files;

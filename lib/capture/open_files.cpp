@@ -16,7 +16,9 @@ std::string OpenFile::info() const {
   return read_text("/proc/" + std::to_string(tid) + "/fdinfo/" + std::to_string(number)).value_or("");
 }
 
-int access_mode(std::string_view info) { return parse_number<int>(field(info, "flags"), 8).value_or(0) & O_ACCMODE; }
+int open_flags(std::string_view info) { return parse_number<int>(field(info, "flags"), 8).value_or(0); }
+
+int access_mode(std::string_view info) { return open_flags(info) & O_ACCMODE; }
 
 const std::vector<OpenFile>& OpenFiles::named_like(std::string_view link) {
   if (!by_name_) {

@@ -20,7 +20,8 @@ struct OpenFile {
   [[nodiscard]] model::Peer peer() const { return {pid, process_name, number}; }
 };
 
-// The O_ACCMODE part of an fdinfo's flags.
+// An fdinfo's flags, and their O_ACCMODE part.
+int open_flags(std::string_view info);
 int access_mode(std::string_view info);
 
 class OpenFiles {

@@ -115,7 +115,7 @@ model::Finding finding_of(const Scene& scene, Chain chain, Cause cause) {
   model::Finding finding{
       .id = cause.id,
       .summary = (cause.secondary ? "" : opening(scene, chain)) +
-                 (chain.is_inferred() ? "Most likely: " + cause.summary : capitalised(cause.summary)),
+                 (chain.is_inferred() && !cause.hedged ? "Most likely: " + cause.summary : capitalised(cause.summary)),
       .advice = std::move(cause.advice),
       .details = std::move(cause.details),
       .contexts = contexts_of(scene, chain),

@@ -23,6 +23,7 @@ struct Cause {
   const Thread* root = nullptr;       // by default the last thread on the chain
   std::optional<std::size_t> length;  // the steps that bear on it, if not all do
   bool secondary = false;             // it follows another finding, which has said what is exiting
+  bool hedged = false;                // the summary is true even if an inferred edge is not
 };
 
 using ChainRule = std::optional<Cause> (*)(const Scene&, const Chain&);

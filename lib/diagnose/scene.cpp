@@ -23,7 +23,8 @@ bool moves_data(const Thread& thread, const model::Process& process) {
     }
   }
   const std::uint64_t written = activity.bytes_written - std::min(activity.bytes_written, output);
-  if (written > 0 && (file_written || activity.bytes_stored > page)) return true;
+  if (written > 0 && file_written) return true;
+  if (activity.bytes_written > 0 && activity.bytes_stored > output + 2 * page) return true;  // many files, or fsync
   if (activity.bytes_written >= page && activity.bytes_written >= activity.write_calls * log_line) return true;
   if (activity.bytes_read > 0 && file_read) return true;
   // The kernel does not count what goes through send(), but a blocked transfer wakes only when there is room or data.

@@ -8,6 +8,8 @@ namespace {
 using model::Frame;
 using model::WaitKind;
 
+constexpr int only_awake = -1;  // the lowest score
+
 class Ranking {
  public:
   Ranking(const Scene& scene, const Threads& path)
@@ -43,13 +45,15 @@ class Ranking {
 
     const bool only_waits = is_ownerless(thread.wait.kind) || thread.wait.kind == WaitKind::signal;
     if (only_waits && !facts.locking && !in_a_task && !wants_lock_) return std::nullopt;
-    // Any program has threads that tick or listen. For a wait in the program's own code, that is no reason to blame
-    // one.
     const int held_up = how_held_up(thread);
-    const bool naps = thread.wait.kind == WaitKind::sleep && waiter_.wait.kind != WaitKind::future &&
-                      scene_.motion(thread) == Motion::frozen;
-    if (plain_wait_ && ties == 0 && (held_up < 2 || naps)) return std::nullopt;
     if (thread.stack && !facts.own_frame && held_up < 2) return std::nullopt;
+    // Any program has threads that sleep or listen. For a wait in the program's own code, that is no reason to blame
+    // one. A thread that is being joined waits for its joiner to wake it; any other wait is left with just these.
+    if (plain_wait_ && ties == 0 && (held_up < 2 || thread.wait.kind == WaitKind::sleep) &&
+        scene_.motion(thread) != Motion::advancing) {
+      const bool is_joined = path_.size() > 1 && waiter_.wait.kind != WaitKind::future;
+      return is_joined ? std::nullopt : std::optional(only_awake);
+    }
     return ties * 3 + held_up;
   }
 
@@ -83,10 +87,10 @@ bool is_same_function(const Frame& one, const Frame& other) {
 
 }  // namespace
 
-Threads find_suspects(const Scene& scene, const Threads& path) {
+Suspects find_suspects(const Scene& scene, const Threads& path) {
   const Ranking ranking(scene, path);
   Threads best;
-  int best_score = -1;
+  int best_score = only_awake;
   for (const Thread& thread : scene.process_of(*path.back()).threads) {
     const auto score = ranking.score(thread);
     if (!score || *score < best_score) continue;
@@ -99,7 +103,18 @@ Threads find_suspects(const Scene& scene, const Threads& path) {
     std::copy_if(path.rbegin() + 1, path.rend(), std::back_inserter(best),
                  [&](const Thread* thread) { return thread->pid == path.back()->pid; });
   }
-  return best;
+  return {best, best_score == only_awake && !ranking.wants_lock()};
+}
+
+Threads find_blocked(const Scene& scene, const Threads& path) {
+  Threads blocked;
+  for (const Thread& thread : scene.process_of(*path.back()).threads) {
+    const WaitKind kind = thread.wait.kind;
+    const bool is_held_up = is_lock(kind) || (is_io(kind) && kind != WaitKind::poll && kind != WaitKind::accept);
+    if (is_held_up && scene.motion(thread) == Motion::frozen && std::ranges::find(path, &thread) == path.end())
+      blocked.push_back(&thread);
+  }
+  return blocked;
 }
 
 Threads find_initialisers(const Scene& scene, const Thread& waiter) {

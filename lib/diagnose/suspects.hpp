@@ -5,9 +5,17 @@
 
 namespace poolstat::diagnose {
 
+struct Suspects {
+  Threads threads;
+  bool only_awake = false;  // nothing ties them to the wait, but no other thread is left that could end it
+};
+
 // The most plausible threads, all equally so; none if nothing points anywhere. `path` is the chain so far, the waiter
 // last.
-Threads find_suspects(const Scene& scene, const Threads& path);
+Suspects find_suspects(const Scene& scene, const Threads& path);
+
+// The threads that are off the path and stuck in I/O or on a lock: what a loop that polls may be polling for.
+Threads find_blocked(const Scene& scene, const Threads& path);
 
 // The threads inside the static initialiser or call_once that this one waits for.
 Threads find_initialisers(const Scene& scene, const Thread& waiter);

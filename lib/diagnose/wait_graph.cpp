@@ -24,6 +24,12 @@ Edge inferred(EdgeKind kind, Threads threads) {
   return {.kind = kind, .certainty = Certainty::inferred, .to = first, .alternatives = std::move(threads)};
 }
 
+Edge inferred(EdgeKind kind, Suspects suspects) {
+  Edge edge = inferred(kind, std::move(suspects.threads));
+  edge.only_awake = suspects.only_awake && edge.to != nullptr;
+  return edge;
+}
+
 Edges to_recorded_holders(const Scene& scene, const Thread& waiter) {
   const record::Wait& wait = waiter.slot.wait;
   Edges edges, readers;
@@ -86,19 +92,17 @@ Edge into_process(const Scene& scene, EdgeKind kind, Pid pid, const std::set<int
   return edge;
 }
 
-// The chain goes on only if all the other ends are in one other process.
+// Of several processes at the other end the first is followed, which is most often the parent of the rest.
 Edge through_descriptors(const Scene& scene, const Thread& thread) {
   const EdgeKind kind = thread.wait.kind == WaitKind::file_lock ? EdgeKind::file_lock : EdgeKind::io;
+  if (thread.wait.descriptor_count != 1) return {.kind = kind};
   std::set<Pid> pids;
   std::set<int> descriptors;
-  for (const model::Descriptor& descriptor : thread.wait.descriptors) {
-    for (const model::Peer& peer : descriptor.peers) {
-      pids.insert(peer.pid);
-      if (peer.descriptor) descriptors.insert(*peer.descriptor);
-    }
+  for (const model::Peer& peer : thread.wait.descriptors.at(0).peers) {
+    pids.insert(peer.pid);
+    if (peer.descriptor && peer.pid == *pids.begin()) descriptors.insert(*peer.descriptor);
   }
-  const bool is_poll_set = thread.wait.descriptor_count > 1;
-  if (pids.size() != 1 || pids.contains(thread.pid) || is_poll_set) return {.kind = kind};
+  if (pids.empty() || pids.contains(thread.pid)) return {.kind = kind};
   return into_process(scene, kind, *pids.begin(), descriptors);
 }
 
@@ -228,7 +232,7 @@ Edges edges_from(const Scene& scene, const Threads& path, bool with_inference) {
   if (Edges edges = recorded_edges(scene, thread); !edges.empty()) return edges;
   if (thread.slot.wait.kind == record::WaitKind::sleep || scene.motion(thread) == Motion::advancing) return {};
 
-  const auto suspects = [&] { return with_inference ? find_suspects(scene, path) : Threads(); };
+  const auto suspects = [&] { return with_inference ? find_suspects(scene, path) : Suspects(); };
   if (facts.locking && !wait.owner) return {inferred(EdgeKind::lock, suspects())};
   if (facts.waiting && !wait.owner) return {inferred(EdgeKind::wake, suspects())};
   if (!kept_to_one_wait(scene, thread)) return {};
@@ -244,7 +248,7 @@ Edges edges_from(const Scene& scene, const Threads& path, bool with_inference) {
   // An idle worker waits for work, not for any thread in particular.
   if (is_ownerless(wait.kind) || wait.kind == WaitKind::join) {
     return {
-        inferred(EdgeKind::wake, facts.idle || (!facts.own_frame && facts.contexts.empty()) ? Threads() : suspects())};
+        inferred(EdgeKind::wake, facts.idle || (!facts.own_frame && facts.contexts.empty()) ? Suspects() : suspects())};
   }
   return {};
 }

@@ -25,6 +25,7 @@ struct Edge {
   model::Certainty certainty = model::Certainty::seen;
   const Thread* to = nullptr;  // null if the chain ends at the object itself
   Threads alternatives;
+  bool only_awake = false;  // inferred from nothing more than that
   const record::Pool* pool = nullptr;
   Pid process = 0;  // another one, in which the chain goes on
 };

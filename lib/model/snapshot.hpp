@@ -54,7 +54,7 @@ struct FileProgress {
   std::string path;
   std::uint64_t bytes = 0;
   bool writing = false;
-  bool is_output = false;  // standard output or standard error
+  bool is_output = false;  // standard output, standard error, or open for appending as a log is
 };
 
 // The flight records of a process, merged.

@@ -1,12 +1,14 @@
-// sleep-loop: the program tries to deregister until it succeeds, and complains each time that it does not.
+// sleep-loop: the program tries to deregister until it succeeds, and logs each failure in the current folder.
 
 #include <cstdio>
 
 #include "sample.hpp"
 
 void deregister() {
+  FILE* log = std::fopen("service.log", "a");
   while (access("/run/registry-that-is-gone.sock", W_OK) != 0) {
-    std::fputs("the registry is not there; retrying\n", stderr);
+    std::fputs("the registry is not there; retrying\n", log);
+    std::fflush(log);
     std::this_thread::sleep_for(50ms);
   }
 }

@@ -199,6 +199,20 @@ TEST_CASE("a library's wait leads to the thread that runs its task, not to one t
   CHECK(report.threads.back().idle);
 }
 
+TEST_CASE("a plain wait with only a sleeper left to end it names both, unless its joiner should have ended it") {
+  Process process;
+  model::Thread& main = process.add({.kind = WaitKind::condition, .address = 64}, {"await_flush"});
+  process.add(sleeping(), {"flush_later"});
+  const model::Finding finding = process.diagnose(true).findings.at(0);
+  CHECK(finding.id == FindingId::never_woken);
+  CHECK(finding.root_tid == 2);
+  CHECK(finding.chain.at(0).certainty == model::Certainty::inferred);
+
+  main.wait = join(3);
+  process.add({.kind = WaitKind::condition, .address = 64}, {"consume"});
+  CHECK(process.diagnose(true).findings.at(0).root_tid == 3);
+}
+
 TEST_CASE("joining one thread after another is draining, and waking is not") {
   Process process;
   model::Thread& main = process.add(join(2));

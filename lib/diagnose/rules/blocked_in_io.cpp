@@ -39,7 +39,8 @@ std::optional<Cause> blocked_in_io(const Scene& scene, const Chain& chain) {
   const auto step = std::ranges::find_if(chain.steps, [&](const Step& next) {
     return next.thread != nullptr && is_io(next.thread->wait.kind) && scene.motion(*next.thread) != Motion::spinning;
   });
-  if (step == chain.steps.end()) return std::nullopt;
+  const Step* wake = chain.find(EdgeKind::wake);
+  if (step == chain.steps.end() || (wake != nullptr && wake->edge->only_awake)) return std::nullopt;
   const Thread& thread = *step->thread;
   std::string summary = fmt::format("{}{} {}.", subject(scene, thread), where(scene, thread), waits_for(scene, thread));
   if (step->edge && step->edge->to != nullptr) {

@@ -1,6 +1,17 @@
 #include "diagnose/rules.hpp"
+#include "diagnose/suspects.hpp"
 
 namespace poolstat::diagnose {
+namespace {
+
+std::vector<std::string> what_it_may_poll_for(const Scene& scene, const Chain& chain) {
+  std::vector<std::string> names;
+  for (const Thread* thread : find_blocked(scene, chain.threads())) names.push_back(introduce(scene, *thread));
+  if (names.empty()) return {};
+  return {fmt::format("It may be polling for {}.", join_list(names, 2))};
+}
+
+}  // namespace
 
 std::optional<Cause> loop(const Scene& scene, const Chain& chain) {
   const Thread* thread = chain.last_thread();
@@ -33,7 +44,8 @@ std::optional<Cause> loop(const Scene& scene, const Chain& chain) {
                                   : "";
     return Cause{.id = FindingId::sleep_loop,
                  .summary = fmt::format("{} wakes only to sleep again{}{}.", start, count, where(scene, *thread)),
-                 .advice = advice};
+                 .advice = advice,
+                 .details = what_it_may_poll_for(scene, chain)};
   }
   if (state_of(scene, *thread) != "sleeping") return std::nullopt;
   const std::string length = thread->wait.timeout ? " for " + model::spell_duration(*thread->wait.timeout) : "";

@@ -48,9 +48,22 @@ std::string advice_for(const Thread& thread) {
   }
 }
 
+// Whether the sleeper is late or the wake-up was lost cannot be told, so this says only what holds for both.
+Cause left_with_sleepers(const Scene& scene, const Step& step) {
+  const Thread& waiter = *step.thread;
+  return {
+      .id = FindingId::never_woken,
+      .summary = fmt::format("{}{} {}, and nothing has woken it. Still awake to do so is {}.", subject(scene, waiter),
+                             where(scene, waiter), waits_for(scene, waiter), introduce(scene, *step.edge->to)),
+      .advice = "if that thread is to end the wait, see why it does not get there; if not, " + advice_for(waiter),
+      .hedged = true};
+}
+
 }  // namespace
 
 std::optional<Cause> never_woken(const Scene& scene, const Chain& chain) {
+  if (const Step* step = chain.find(EdgeKind::wake); step != nullptr && step->edge->only_awake)
+    return left_with_sleepers(scene, *step);
   const Thread* thread = chain.last_thread();
   if (thread == nullptr || scene.motion(*thread) != Motion::frozen || thread->slot.wait.kind == record::WaitKind::sleep)
     return std::nullopt;
