@@ -21,7 +21,7 @@ TEST_CASE("31 a stop request never reaches the next task on that worker") {
   Executor pool({.core_threads = 1});
   const StopToken earlier = pool.submit([](StopToken token) { return token; }).get();
   const Gate gate;
-  Future<StopToken> stopped = pool.submit([gate](StopToken token) { return gate(), token; });
+  Future<StopToken> stopped = pool.submit([gate](const StopToken& token) { return gate(), token; });
   Future<bool> next =
       pool.submit([](const StopToken& token) { return token.stop_requested() || this_task::stop_requested(); });
   gate.wait_for_arrivals();
