@@ -134,7 +134,7 @@ void Attempts::conclude(Ticket ticket, Outcome outcome) {
     result.kind = Result::Kind::threw;
     result.error = attempt.error.value_or("");
   }
-  if (is_sealed_ && attempt.started && result.kind != Result::Kind::succeeded) {
+  if (is_closing_ && attempt.started && result.kind != Result::Kind::succeeded) {
     (result.kind == Result::Kind::threw ? failed_ : interrupted_).push_back(attempt.describe());
   }
   results_.push_back(std::move(result));
@@ -191,6 +191,13 @@ bool Attempts::wait(Duration limit) {
   const Clock::time_point deadline = Clock::now() + in_milliseconds(limit);
   for (const auto& attempt : under_way()) attempt->task->wait_for(is_timed ? deadline - Clock::now() : limit);
   return under_way().empty();
+}
+
+void Attempts::begin_close() {
+  const std::lock_guard lock(mutex_);
+  is_closing_ = true;
+  interrupted_.clear();
+  failed_.clear();
 }
 
 void Attempts::describe(CloseResult& result) const {

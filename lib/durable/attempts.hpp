@@ -39,7 +39,8 @@ class Attempts : public std::enable_shared_from_this<Attempts> {
   void seal();
   void request_stop(const Claim* only = nullptr);
   [[nodiscard]] bool wait(Duration limit);  // after seal, for all to end
-  // What is running, and what has ended without success since seal.
+  void begin_close();
+  // What is running, and what has ended without success since begin_close.
   void describe(CloseResult& result) const;
 
  private:
@@ -58,7 +59,7 @@ class Attempts : public std::enable_shared_from_this<Attempts> {
   std::map<Ticket, std::shared_ptr<Attempt>> attempts_;
   Ticket next_ticket_ = 0;
   std::vector<Result> results_;
-  bool is_sealed_ = false;
+  bool is_sealed_ = false, is_closing_ = false;
   std::vector<TaskInfo> interrupted_, failed_;
 };
 

@@ -136,7 +136,7 @@ void Clerk::sweep(JobTable& table, Round& round) {
     }
   };
   if (database_.needs_leases()) {
-    report(table.recover_expired(options_.max_attempts));
+    report(table.recover_expired(owner_.id, in_milliseconds(options_.store_timeout), options_.max_attempts));
   } else {
     for (const std::int64_t owner : table.owners()) {
       if (owner != owner_.id && database_.is_owner_gone(owner))

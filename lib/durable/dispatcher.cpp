@@ -129,6 +129,7 @@ void Dispatcher::seal() {
 CloseResult Dispatcher::close(const CloseOptions& options) {
   const Clock::time_point start = Clock::now();
   CloseResult result;
+  attempts_->begin_close();
   seal();
   const bool drained = attempts_->wait(options.drain);
   result.drain_time = Clock::now() - start;

@@ -116,9 +116,10 @@ std::vector<JobName> JobTable::recover_from(std::int64_t owner, std::int64_t max
   return recover("owner = $3", {max_attempts, "its process ended while it was running", owner});
 }
 
-std::vector<JobName> JobTable::recover_expired(std::int64_t max_attempts) {
-  return recover("owner IS NOT NULL AND lease_until < poolstat_now()",
-                 {max_attempts, "its lease ran out: its process died, froze or lost the server"});
+std::vector<JobName> JobTable::recover_expired(std::int64_t caller, Milliseconds grace, std::int64_t max_attempts) {
+  return recover(
+      "owner IS NOT NULL AND lease_until < poolstat_now() - CASE WHEN owner = $3 THEN $4 ELSE 0 END",
+      {max_attempts, "its lease ran out: its process died, froze or lost the server", caller, grace.count()});
 }
 
 std::vector<std::int64_t> JobTable::owners() {

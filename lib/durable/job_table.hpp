@@ -47,7 +47,8 @@ class JobTable {
 
   // Each takes running jobs back, with the attempt used up, and returns those that are now dead.
   std::vector<JobName> recover_from(std::int64_t owner, std::int64_t max_attempts);
-  std::vector<JobName> recover_expired(std::int64_t max_attempts);
+  // The caller's own leases get a grace: unless the answer to the claim was lost, it is about to renew them.
+  std::vector<JobName> recover_expired(std::int64_t caller, Milliseconds grace, std::int64_t max_attempts);
 
   [[nodiscard]] std::vector<std::int64_t> owners();
   [[nodiscard]] std::vector<std::string> types_with_work();
