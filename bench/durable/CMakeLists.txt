@@ -1,0 +1,5 @@
+add_executable(durable_bench durable_bench.cpp ../executor/table.cpp)
+poolstat_configure(durable_bench)
+find_package(SQLite3 REQUIRED)
+target_include_directories(durable_bench PRIVATE ${PROJECT_SOURCE_DIR}/lib ${PROJECT_SOURCE_DIR}/bench)
+target_link_libraries(durable_bench PRIVATE poolstat::durable poolstat_test_postgres SQLite::SQLite3)

@@ -1,0 +1,15 @@
+add_executable(receipts receipts.cpp)
+poolstat_configure(receipts)
+target_link_libraries(receipts PRIVATE poolstat::durable)
+
+if(POOLSTAT_TEST_ALL)
+  find_library(POOLSTAT_RABBITMQ_LIBRARY rabbitmq REQUIRED)
+  add_library(rabbitmq_broker STATIC broker.cpp)
+  poolstat_configure(rabbitmq_broker)
+  target_include_directories(rabbitmq_broker PUBLIC .)
+  target_link_libraries(rabbitmq_broker PRIVATE ${POOLSTAT_RABBITMQ_LIBRARY})
+
+  add_executable(rabbitmq_consumer rabbitmq_consumer.cpp)
+  poolstat_configure(rabbitmq_consumer)
+  target_link_libraries(rabbitmq_consumer PRIVATE poolstat::executor rabbitmq_broker)
+endif()
