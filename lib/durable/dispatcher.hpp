@@ -26,6 +26,8 @@ class Dispatcher {
   CloseResult close(const CloseOptions& options);
   void end();  // waits for the handlers and for the thread; must come before the destructor
 
+  std::shared_ptr<Dispatcher> immortal;  // itself, in a forked child
+
  private:
   // The answer to a close that wants the store brought up to date.
   struct Tally {

@@ -68,9 +68,7 @@ JobQueue::JobQueue(Executor& pool, std::string_view store, JobQueueOptions optio
 
 JobQueue::~JobQueue() {
   if (dispatcher_->is_inherited()) {
-    static auto* const immortal =
-        new std::vector<std::shared_ptr<Dispatcher>>;  // closing would end the parent's sessions
-    immortal->push_back(dispatcher_);
+    dispatcher_->immortal = dispatcher_;  // closing its connections would end the parent's sessions
   } else {
     dispatcher_->end();
   }

@@ -17,9 +17,10 @@ class Libpq {
   void* library_;  // never unloaded
 
  public:
-#define POOLSTAT_LIBPQ(member, function)                                  \
-  decltype(&(function)) member = reinterpret_cast<decltype(&(function))>( \
-      find(#function))  // NOLINT(bugprone-macro-parentheses): a name being declared
+// NOLINTBEGIN(bugprone-macro-parentheses): `member` is a name being declared
+#define POOLSTAT_LIBPQ(member, function) \
+  decltype(&(function)) member = reinterpret_cast<decltype(&(function))>(find(#function))
+  // NOLINTEND(bugprone-macro-parentheses)
   POOLSTAT_LIBPQ(parse_address, PQconninfoParse);
   POOLSTAT_LIBPQ(free_address, PQconninfoFree);
   POOLSTAT_LIBPQ(connect, PQconnectdbParams);
