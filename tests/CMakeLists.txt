@@ -58,3 +58,5 @@ endif()
 if(POOLSTAT_BUILD_TOOL)
   include(outside.cmake)
 endif()
+
+include(monitoring/monitoring.cmake)

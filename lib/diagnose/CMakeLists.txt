@@ -2,7 +2,7 @@ find_package(fmt REQUIRED)
 
 poolstat_add_layer(diagnose
   chain.cpp diagnose.cpp finding.cpp findings.cpp libraries.cpp phrases.cpp scene.cpp stack_facts.cpp suspects.cpp
-  fingerprint.cpp saved_reports.cpp wait_graph.cpp wait_phrases.cpp
+  fingerprint.cpp saved_reports.cpp record_alone.cpp wait_graph.cpp wait_phrases.cpp
   rules/backlog.cpp rules/blocked_in_io.cpp rules/cancellation_unanswered.cpp rules/condvar_destroyed_in_use.cpp
   rules/deadlock.cpp rules/delayed_task_pending.cpp rules/hold_outstanding.cpp rules/ledger_imbalance.cpp
   rules/lock_blocks_exit.cpp rules/lock_owner_gone.cpp rules/loop.cpp rules/never_woken.cpp rules/pool_starvation.cpp

@@ -17,3 +17,5 @@ if(POOLSTAT_BUILD_DURABLE)
   target_link_libraries(poolstat_tool PRIVATE poolstat::durable fmt::fmt nlohmann_json::nlohmann_json)
 endif()
 install(TARGETS poolstat_tool EXPORT poolstat)
+
+include(monitoring.cmake)

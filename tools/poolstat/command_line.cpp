@@ -99,6 +99,8 @@ class Parser {
     add_json(store);
 #endif
 
+    add_monitoring_commands();
+
     CLI::App& finding = add("explain", explain, "What a finding means, and the usual fixes");
     finding.add_option("ID", arguments_.subject, "A finding's id; without one, all are listed");
     add_json(finding);
@@ -175,6 +177,27 @@ class Parser {
         ->allow_extra_args(false)
         ->check(CLI::ExistingDirectory.description(""));
     command.add_flag("--debuginfod", options.debug.debuginfod, "Fetch missing debug files from DEBUGINFOD_URLS");
+  }
+
+  void add_monitoring_commands() {
+    CLI::App& view = add("top", top, "A live view of the pools, their tasks and a shutdown; needs no ptrace");
+    add_pid(view)->required();
+    add_duration(view, "--interval", arguments_.top.interval, "The time between two looks (1s)");
+    view.add_option("--count", arguments_.top.count, "Quit after this many looks")
+        ->type_name("N")
+        ->check(CLI::Range(1, 1'000'000'000).description(""));
+
+    CLI::App& server = add("serve", serve, "Serve /metrics, /healthz and /readyz for a process; needs no ptrace");
+    add_pid(server)->required();
+    const auto take_address = [this](const std::string& text) {
+      try {
+        arguments_.listen = parse_address(text);
+      } catch (const std::invalid_argument& error) {
+        throw CLI::ValidationError("--listen", error.what());
+      }
+    };
+    server.add_option_function<std::string>("--listen", take_address, "Where to listen (127.0.0.1:9464)")
+        ->type_name("HOST:PORT");
   }
 
   void add_json(CLI::App& command) { command.add_flag("--json", arguments_.json, "Print JSON in place of text"); }

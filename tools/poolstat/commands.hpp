@@ -6,6 +6,7 @@
 
 #include "capture/capture.hpp"
 #include "jobs.hpp"
+#include "monitoring.hpp"
 
 namespace poolstat::tool {
 
@@ -32,6 +33,8 @@ struct Arguments {
   bool kill = false;
   std::vector<std::string> command;
   JobsArguments jobs;
+  TopArguments top;
+  Address listen;
 };
 
 using Command = ExitStatus (*)(const Arguments&);
@@ -45,6 +48,8 @@ ExitStatus report(const Arguments& arguments);
 ExitStatus stop(const Arguments& arguments);
 ExitStatus run(const Arguments& arguments);
 ExitStatus jobs(const Arguments& arguments);
+ExitStatus top(const Arguments& arguments);
+ExitStatus serve(const Arguments& arguments);
 ExitStatus explain(const Arguments& arguments);
 
 }  // namespace poolstat::tool

@@ -1,0 +1,15 @@
+# poolstat_httplib: cpp-httplib, as the one header that upstream ships or the shared library that distributions build.
+include_guard(GLOBAL)
+find_package(PkgConfig REQUIRED)
+set(POOLSTAT_HTTPLIB_DIR "" CACHE PATH "A folder with upstream's one-file httplib.h, to use in place of the system's")
+
+add_library(poolstat_httplib INTERFACE)
+if(NOT POOLSTAT_HTTPLIB_DIR)
+  pkg_check_modules(httplib QUIET IMPORTED_TARGET GLOBAL cpp-httplib)
+endif()
+if(TARGET PkgConfig::httplib)
+  target_link_libraries(poolstat_httplib INTERFACE PkgConfig::httplib)
+else()
+  find_path(httplib_header_dir httplib.h HINTS ${POOLSTAT_HTTPLIB_DIR} REQUIRED NO_CACHE)
+  target_include_directories(poolstat_httplib SYSTEM INTERFACE ${httplib_header_dir})
+endif()

@@ -1,0 +1,64 @@
+#include "diagnose/record_alone.hpp"
+
+#include <algorithm>
+
+#include "diagnose/diagnose.hpp"
+
+namespace poolstat::diagnose {
+namespace {
+
+using model::FindingId;
+
+// However short the interval between looks, a wait must have lasted this long to pass for a hang.
+constexpr model::Span shortest_window = std::chrono::seconds(1);
+
+// The other rules would take a thread of which nothing is known for one that sleeps or is never woken.
+bool needs_a_stack(const model::Finding& finding) {
+  switch (finding.id) {
+    case FindingId::pool_starvation:
+    case FindingId::deadlock:
+    case FindingId::cancellation_swallowed:
+    case FindingId::cancellation_ignored:
+    case FindingId::hold_outstanding:
+    case FindingId::shutdown_not_requested:
+    case FindingId::delayed_task_pending:
+    case FindingId::backlog: return false;
+    default: return finding.id < FindingId::ledger_imbalance;
+  }
+}
+
+}  // namespace
+
+std::vector<model::Finding> findings_from_record(const model::LiveView& view) {
+  const model::LiveReading& last = view.readings.back();
+  const record::Contents& now = last.contents;
+  model::Process process{.pid = now.owner.pid, .name = view.process_name, .ended = view.ended};
+  process.recording = {.pools = now.pools, .hold_counters = now.hold_counters, .lifecycle = now.lifecycle};
+  process.window = shortest_window;
+  const auto earlier = std::find_if(view.readings.rbegin(), view.readings.rend(),
+                                    [&](const auto& reading) { return last.at - reading.at >= shortest_window; });
+  if (earlier != view.readings.rend()) {
+    process.window = last.at - earlier->at;
+    process.earlier_recording = {.pools = earlier->contents.pools, .hold_counters = earlier->contents.hold_counters};
+  }
+
+  for (const record::Thread& slot : now.threads) {
+    if (slot.died) {
+      process.recording->dead_threads.push_back(slot);
+      continue;
+    }
+    const bool kept_waiting = slot.wait.kind != record::WaitKind::none && -slot.wait.since >= process.window;
+    const auto name = view.thread_names.find(slot.tid);
+    process.threads.push_back({.pid = process.pid,
+                               .tid = slot.tid,
+                               .name = name != view.thread_names.end() ? name->second : "thread",
+                               .settled = kept_waiting,
+                               .activity = model::Activity{.same_wait = kept_waiting},
+                               .slot = slot});
+  }
+  std::vector<model::Finding> findings = diagnose({.processes = {std::move(process)}}, false).findings;
+  std::erase_if(findings, needs_a_stack);
+  return findings;
+}
+
+}  // namespace poolstat::diagnose

@@ -1,0 +1,6 @@
+poolstat_add_layer(metrics exposition.cpp health.cpp prometheus.cpp)
+
+# Installed without headers, because the service's archive needs it.
+set_target_properties(poolstat_metrics PROPERTIES EXPORT_NAME metrics)
+install(TARGETS poolstat_metrics EXPORT poolstat)
+install(FILES alerts.yml DESTINATION ${CMAKE_INSTALL_DATADIR}/poolstat)

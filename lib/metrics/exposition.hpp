@@ -1,0 +1,33 @@
+// Prometheus's text format, version 0.0.4.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+namespace poolstat::metrics {
+
+enum class MetricType : std::uint8_t { counter, gauge, histogram };
+
+// `key="value"`, whatever bytes the value holds. Control characters and what is not UTF-8 are spelled as in %0a.
+std::string label(std::string_view key, std::string_view value);
+
+// The value as a label has it, quotes included. It is safe in a log or on a terminal too.
+std::string in_quotes(std::string_view value);
+
+// The shortest text that reads back as this number, in any locale.
+std::string spell_number(double number);
+
+class Exposition {
+ public:
+  // Samples belong to the family that was begun last. One that gets none is left out.
+  void family(std::string_view name, MetricType type, std::string_view help);
+  void sample(std::string_view labels, double value, std::string_view suffix = "");
+
+  [[nodiscard]] std::string take() { return std::move(text_); }
+
+ private:
+  std::string text_, name_, unwritten_heading_;
+};
+
+}  // namespace poolstat::metrics

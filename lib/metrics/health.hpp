@@ -1,0 +1,27 @@
+// Whether a process should get new work, and whether it should be restarted, from its record alone.
+#pragma once
+
+#include <set>
+#include <string>
+#include <vector>
+
+#include "record/contents.hpp"
+
+namespace poolstat::metrics {
+
+// Sentences, a line each. None means that the check passes.
+using Problems = std::vector<std::string>;
+
+// A shutdown has begun: that of the Lifecycle if there is one, and otherwise that of any pool.
+Problems why_not_ready(const record::Contents& contents);
+
+// Only what cannot clear by itself counts, so that no restart cuts a drain short.
+Problems why_not_healthy(const record::Contents& contents);
+
+// Those with work to do, whose every worker waits without a limit for something that in turn needs such a worker.
+std::set<record::PoolId> starved_pools(const record::Contents& contents);
+
+// The body of a reply to a probe.
+std::string to_text(const Problems& problems);
+
+}  // namespace poolstat::metrics

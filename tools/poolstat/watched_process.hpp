@@ -1,0 +1,26 @@
+// A process whose flight records are read again and again, with no ptrace. Not thread-safe.
+#pragma once
+
+#include <chrono>
+
+#include "capture/records.hpp"
+
+namespace poolstat::tool {
+
+class WatchedProcess {
+ public:
+  // Throws CannotLook if there is no such process, or it has no record within reach.
+  explicit WatchedProcess(model::Pid pid);
+
+  [[nodiscard]] const capture::Proc& proc() const { return proc_; }
+
+  // All its records as one. Times count from the reading.
+  record::Contents read();
+
+ private:
+  capture::Proc proc_;
+  capture::Records records_;
+  std::chrono::steady_clock::time_point searched_at_ = std::chrono::steady_clock::now();
+};
+
+}  // namespace poolstat::tool
