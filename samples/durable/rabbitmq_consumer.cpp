@@ -21,7 +21,9 @@ using poolstat::Outcome;
 
 constexpr std::uint16_t threads = 4;
 
-void say(const char* what, const std::string& name) { std::osyncstream(std::cout) << what << ' ' << name << std::endl; }
+void say(const char* what, const std::string& name) {
+  std::osyncstream(std::cout) << what << ' ' << name << '\n' << std::flush;
+}
 
 void handle(const std::string& body) {
   std::string name;

@@ -16,7 +16,7 @@ int main(int count, char** words) try {
   poolstat::JobQueue jobs(mail, words[1]);
   jobs.handle("receipt", [](const poolstat::Job& job) {
     poolstat::this_task::sleep_for(200ms);  // stands for the mail server; a stop request ends it
-    std::osyncstream(std::cout) << "sent: " << job.payload << std::endl;
+    std::osyncstream(std::cout) << "sent: " << job.payload << '\n' << std::flush;
   });
 
   for (const std::string order : std::span(words + 2, words + count)) {

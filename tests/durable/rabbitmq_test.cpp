@@ -49,14 +49,14 @@ class RabbitServer {
     write_file(folder_ / "rabbitmq.conf",
                "listeners.tcp.1 = 127.0.0.1:" + port_.number() + "\ndisk_free_limit.absolute = 1MB\n");
     const std::string home = folder_.path();
+    const std::string erlang_flags =
+        "-start_epmd false -kernel inet_dist_use_interface {127,0,0,1} +sbwt none +sbwtdcpu none +sbwtdio none";
     server_.emplace(Launch{
         .command = {RABBITMQ_SERVER},
         .environment = {"HOME=" + home, "ERL_EPMD_PORT=" + names_port_.number(), "ERL_EPMD_ADDRESS=127.0.0.1",
-                        "ERL_FLAGS=-start_epmd false -kernel inet_dist_use_interface {127,0,0,1} +sbwt none +sbwtdcpu "
-                        "none +sbwtdio none",
-                        "RABBITMQ_NODENAME=test@localhost", "RABBITMQ_DIST_PORT=" + cluster_port_.number(),
-                        "RABBITMQ_CONF_ENV_FILE=" + home + "/none", "RABBITMQ_CONFIG_FILE=" + home + "/rabbitmq.conf",
-                        "RABBITMQ_CONFIG_FILES=" + home + "/none",
+                        "ERL_FLAGS=" + erlang_flags, "RABBITMQ_NODENAME=test@localhost",
+                        "RABBITMQ_DIST_PORT=" + cluster_port_.number(), "RABBITMQ_CONF_ENV_FILE=" + home + "/none",
+                        "RABBITMQ_CONFIG_FILE=" + home + "/rabbitmq.conf", "RABBITMQ_CONFIG_FILES=" + home + "/none",
                         "RABBITMQ_ADVANCED_CONFIG_FILE=" + home + "/none.config",
                         "RABBITMQ_ENABLED_PLUGINS_FILE=" + home + "/plugins", "RABBITMQ_MNESIA_BASE=" + home + "/data",
                         "RABBITMQ_LOG_BASE=" + home, "RABBITMQ_LOGS=-"}});
