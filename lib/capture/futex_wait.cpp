@@ -179,7 +179,8 @@ std::optional<model::Owner> joined_thread(const Futex& futex, const WaitSite& si
 
 // With no name to go by, as in a stripped static program, only a structure that leads to a live thread counts.
 void decode_nameless(const Futex& futex, const WaitSite& site, Wait& wait) {
-  if ((wait.owner = joined_thread(futex, site))) {
+  wait.owner = joined_thread(futex, site);
+  if (wait.owner) {
     wait.kind = WaitKind::join;
     return;
   }

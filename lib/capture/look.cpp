@@ -34,7 +34,8 @@ Look Looker::sample(const LookOptions& options) {
   const std::vector<Pid> tids = proc_.tids();
   look.threads.reserve(tids.size());
   for (const Pid tid : tids) {
-    if ((look.cut_short = Clock::now() > options.deadline)) break;
+    look.cut_short = Clock::now() > options.deadline;
+    if (look.cut_short) break;
     auto sample = sample_thread(proc_, tid);
     if (!sample) continue;
     if (options.with_transfers) sample->transfers = read_transfers(proc_, tid);

@@ -44,11 +44,12 @@ void keep_last(std::vector<record::Event>& events) {
   std::size_t traffic = 500, rare = 200;
   std::ranges::stable_sort(events, {}, &record::Event::at);
   std::vector<record::Event> kept;
-  for (auto event = events.rbegin(); event != events.rend(); ++event) {
-    std::size_t& room = event->kind <= record::EventKind::handed_back ? traffic : rare;
+  std::ranges::reverse(events);
+  for (record::Event& event : events) {
+    std::size_t& room = event.kind <= record::EventKind::handed_back ? traffic : rare;
     if (room == 0) continue;
     --room;
-    kept.push_back(std::move(*event));
+    kept.push_back(std::move(event));
   }
   events.assign(kept.rbegin(), kept.rend());
 }
@@ -176,6 +177,7 @@ RecordReading Records::read(bool with_last_events) {
 
 model::History Records::read_history() {
   std::vector<std::vector<record::Event>> batches;
+  batches.reserve(readers_.size());
   for (record::Reader& reader : readers_) batches.push_back(reader.read_events());
   if (!first_event_at_) {
     for (const auto& batch : batches) {

@@ -149,16 +149,17 @@ std::vector<SourceIndex::Function> SourceIndex::functions_at(Dwarf_Addr address)
   if (function == nullptr) return {next};  // assembly
 
   std::vector<Function> functions;
-  const std::vector<Dwarf_Die> calls = calls_within(function->entry, address);
-  for (auto call = calls.rbegin(); call != calls.rend(); ++call) {
-    next.linkage_name = text_of(*call, DW_AT_linkage_name);
+  std::vector<Dwarf_Die> calls = calls_within(function->entry, address);
+  std::ranges::reverse(calls);
+  for (const Dwarf_Die& call : calls) {
+    next.linkage_name = text_of(call, DW_AT_linkage_name);
     if (!next.linkage_name.starts_with("_Z") || is_rust_symbol(next.linkage_name)) {  // in C it is at most an alias
       next.linkage_name.clear();
-      next.plain_name = plain_name(*call, 0);
+      next.plain_name = plain_name(call, 0);
     }
     functions.push_back(std::move(next));
-    next = {.file = file_of_call(unit, *call),
-            .line = static_cast<std::uint32_t>(number_of(*call, DW_AT_call_line).value_or(0))};
+    next = {.file = file_of_call(unit, call),
+            .line = static_cast<std::uint32_t>(number_of(call, DW_AT_call_line).value_or(0))};
   }
   return functions;
 }

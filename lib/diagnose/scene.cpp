@@ -147,12 +147,12 @@ std::uint64_t Scene::completed_in_window(Pid pid, const record::Pool& pool) cons
 }
 
 const record::Task* unanswered_stop(const Thread& thread) {
-  for (auto task = thread.slot.tasks.rbegin(); task != thread.slot.tasks.rend(); ++task) {
-    if (!task->stop_requested_at) continue;
-    if ((thread.died && !task->stop_seen_at) || -task->stop_seen_at.value_or(*task->stop_requested_at) > stop_patience)
-      return &*task;
-  }
-  return nullptr;
+  const auto& tasks = thread.slot.tasks;
+  const auto found = std::find_if(tasks.rbegin(), tasks.rend(), [&](const record::Task& task) {
+    return task.stop_requested_at && ((thread.died && !task.stop_seen_at) ||
+                                      -task.stop_seen_at.value_or(*task.stop_requested_at) > stop_patience);
+  });
+  return found != tasks.rend() ? &*found : nullptr;
 }
 
 bool is_lock(WaitKind kind) { return kind >= WaitKind::mutex && kind <= WaitKind::call_once; }

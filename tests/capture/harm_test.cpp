@@ -101,7 +101,9 @@ TEST_CASE("no signal is lost and nothing stays stopped when the tracer is killed
   for (int round = 0; round < 200; ++round) {
     // A tracer that does nothing but stop the thread is killed inside a stop far more often than the tool would be.
     const pid_t tracer = fork();
-    while (tracer == 0) stop_directly(target.pid());
+    if (tracer == 0) {
+      while (true) stop_directly(target.pid());
+    }
     for (auto count = random() % 40; count > 0; --count) {
       if (sigqueue(target.pid(), SIGRTMIN, {}) == 0) ++sent;
       std::this_thread::sleep_for(random() % 100 * 1us);

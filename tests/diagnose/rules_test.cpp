@@ -55,7 +55,10 @@ class Process {
 };
 
 model::Wait lock_of(model::Pid owner, model::OwnerState state = model::OwnerState::alive) {
-  return {.kind = WaitKind::mutex, .address = 64U * owner, .owner = model::Owner{1, owner, state}, .timed = false};
+  return {.kind = WaitKind::mutex,
+          .address = std::uint64_t{64} * owner,
+          .owner = model::Owner{1, owner, state},
+          .timed = false};
 }
 model::Wait join(model::Pid tid) { return {.kind = WaitKind::join, .owner = model::Owner{1, tid}}; }
 model::Wait sleeping() { return {.kind = WaitKind::sleep, .timed = true}; }
