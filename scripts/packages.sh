@@ -1,13 +1,15 @@
-# shellcheck shell=bash
+# shellcheck shell=bash disable=SC2034
 # What ./dev and .ci/run need, by Debian's names. NAME:PROGRAM is satisfied by that program from anywhere.
 
 build_packages=(g++ cmake make ninja-build ccache pkgconf libunwind-dev libdw-dev zlib1g-dev libfmt-dev
-  nlohmann-json3-dev libcli11-dev libcpp-httplib-dev)
-test_packages=(catch2 libvalijson-dev)
+  nlohmann-json3-dev libcli11-dev libcpp-httplib-dev libsqlite3-dev libpq-dev)
+test_libraries=(catch2 libvalijson-dev)
+test_packages=("${test_libraries[@]}" postgresql)
 bench_packages=(libasio-dev libtbb-dev elfutils gdb)
 all_test_packages=("${bench_packages[@]}" clang-19 libdebuginfod1 libabsl-dev libglib2.0-dev
-  libspdlog-dev rustc:rustc redis-server postgresql nginx curl default-jdk-headless:javac nodejs:node python3
-  debian-archive-keyring chromium prometheus tmux systemd git groff-base dpkg-dev file liblzma-dev libbz2-dev)
+  libspdlog-dev rustc:rustc redis-server nginx curl default-jdk-headless:javac nodejs:node python3
+  debian-archive-keyring chromium prometheus tmux systemd git groff-base dpkg-dev file liblzma-dev libbz2-dev
+  rabbitmq-server librabbitmq-dev)
 
 cache=${XDG_CACHE_HOME:-$HOME/.cache}/poolstat
 newer_glibc=$cache/glibc/usr/lib/x86_64-linux-gnu

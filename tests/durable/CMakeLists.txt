@@ -23,7 +23,8 @@ poolstat_add_test(sqlite SOURCES sqlite_test.cpp LINK durable_suite)
 target_compile_definitions(sqlite_test PRIVATE RECEIPTS="$<TARGET_FILE:receipts>")
 add_dependencies(sqlite_test receipts ${under_test})
 
-if(POOLSTAT_TEST_ALL OR POOLSTAT_BUILD_BENCHMARKS)
+option(POOLSTAT_TEST_POSTGRESQL "Run the job store's tests on a private PostgreSQL server too" OFF)
+if(POOLSTAT_TEST_POSTGRESQL OR POOLSTAT_BUILD_BENCHMARKS)
   file(GLOB postgresql_folders /usr/lib/postgresql/*/bin)
   find_path(POOLSTAT_POSTGRESQL_PROGRAMS initdb HINTS ${postgresql_folders} PATH_SUFFIXES bin REQUIRED)
   add_library(poolstat_test_postgres STATIC postgres_server.cpp)
@@ -32,12 +33,14 @@ if(POOLSTAT_TEST_ALL OR POOLSTAT_BUILD_BENCHMARKS)
   target_link_libraries(poolstat_test_postgres PUBLIC poolstat_test_child)
 endif()
 
-if(POOLSTAT_TEST_ALL)
+if(POOLSTAT_TEST_POSTGRESQL)
   find_package(PostgreSQL REQUIRED)
-  poolstat_add_test(postgres LABEL all SOURCES postgres_test.cpp
+  poolstat_add_test(postgres SOURCES postgres_test.cpp
     LINK durable_suite poolstat_test_postgres PostgreSQL::PostgreSQL)
   add_dependencies(postgres_test ${under_test})
+endif()
 
+if(POOLSTAT_TEST_ALL)
   # Not the one on the PATH, which is a wrapper that runs the system's own node.
   find_program(POOLSTAT_RABBITMQ_SERVER rabbitmq-server PATHS /usr/lib/rabbitmq/bin NO_DEFAULT_PATH REQUIRED)
   find_program(POOLSTAT_EPMD epmd REQUIRED)
