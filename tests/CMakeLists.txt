@@ -36,7 +36,7 @@ poolstat_configure(poolstat_test_in_process)
 target_compile_options(poolstat_test_in_process PRIVATE -O0 -g1)
 target_link_libraries(poolstat_test_in_process PUBLIC poolstat::executor poolstat_record poolstat_test_child)
 
-poolstat_add_test(record SOURCES record/record_test.cpp LINK poolstat_test_in_process)
+poolstat_add_test(record SOURCES record/copy_test.cpp record/record_test.cpp LINK poolstat_test_in_process)
 poolstat_add_test(executor LINK poolstat_test_in_process
   SOURCES executor/admission_test.cpp executor/load_test.cpp executor/shutdown_test.cpp executor/task_test.cpp)
 if(POOLSTAT_SANITIZE)

@@ -15,7 +15,7 @@ std::uint64_t Audit::Sums::completed() const {
   return std::accumulate(outcomes.begin(), outcomes.end(), std::uint64_t{0});
 }
 
-Audit::Audit(const std::vector<const PoolBlock*>& pools) {
+Audit::Audit(std::span<const PoolBlock* const> pools, std::pmr::memory_resource* memory) : accounts_(memory) {
   for (const PoolBlock* block : pools) {
     if (const PoolId id = block->id.get(); id != 0) accounts_[id].block = block;
   }

@@ -7,7 +7,9 @@
 #pragma once
 
 #include <map>
+#include <memory_resource>
 #include <optional>
+#include <span>
 #include <vector>
 
 #include "record/contents.hpp"
@@ -15,20 +17,28 @@
 
 namespace poolstat::record {
 
+inline constexpr std::array<std::uint64_t Ledger::*, 14> ledger_counts{
+    &Ledger::submitted, &Ledger::completed,   &Ledger::active,    &Ledger::queued,    &Ledger::succeeded,
+    &Ledger::failed,    &Ledger::interrupted, &Ledger::cancelled, &Ledger::discarded, &Ledger::returned,
+    &Ledger::rejected,  &Ledger::abandoned,   &Ledger::delayed,   &Ledger::in_transit};
+
 // The blocks that can hold a pool's tasks and outcomes.
 class Census {
  public:
+  explicit Census(std::pmr::memory_resource* memory = std::pmr::new_delete_resource())
+      : threads(memory), tallies(memory) {}
   virtual ~Census() = default;
   virtual void refresh() = 0;  // adds the blocks that have appeared
 
-  std::vector<const ThreadBlock*> threads;
-  std::vector<const TallyBlock*> tallies;
+  std::pmr::vector<const ThreadBlock*> threads;
+  std::pmr::vector<const TallyBlock*> tallies;
 };
 
 // Checks many pools in one sweep, so that the cost is the sum of pools and threads, not their product.
 class Audit {
  public:
-  explicit Audit(const std::vector<const PoolBlock*>& pools);
+  explicit Audit(std::span<const PoolBlock* const> pools,
+                 std::pmr::memory_resource* memory = std::pmr::new_delete_resource());
 
   void check(Census& census);
 
@@ -56,7 +66,7 @@ class Audit {
   void add_frames(const Census& census, bool running_only);
   void add_outcomes(const Census& census);
 
-  std::map<PoolId, Account> accounts_;
+  std::pmr::map<PoolId, Account> accounts_;
 };
 
 }  // namespace poolstat::record

@@ -164,6 +164,11 @@ struct HoldCounter {
 enum class ShutdownStatus : std::uint8_t { running, draining, waiting, completed, partly_failed };
 enum class PhaseOutcome : std::uint8_t { pending, under_way, completed, failed, overran, skipped };
 
+// Whether a pool makes its Lifecycle's status `draining`. The timers of one that is still open are no backlog.
+constexpr bool is_draining(bool is_open, std::uint64_t queued, std::uint64_t delayed) {
+  return queued > (is_open ? delayed : 0);
+}
+
 struct ShutdownPhase {
   std::string name;
   PhaseOutcome outcome = PhaseOutcome::pending;
@@ -180,6 +185,8 @@ struct Lifecycle {
   std::vector<std::int32_t> tids;
   std::vector<ShutdownPhase> phases;
   std::vector<TaskGroup> failed, left_over;
+  std::vector<TaskGroup> interrupted;  // because a drain was cut short
+  std::uint64_t stored = 0;            // jobs that are kept for the next start
 };
 
 enum class EventKind : std::uint8_t {
@@ -210,7 +217,7 @@ struct Event {
   std::optional<Outcome> outcome;  // finished, task_ended
   std::optional<PoolState> state;  // state_changed
   std::optional<Span> waited;      // lock_contended
-  std::string detail;              // the reason of a rejection, the settings of a reconfiguration
+  std::string detail;              // a rejection's reason, a reconfiguration's settings, a phase's outcome
   std::string pool_name;           // empty if the record no longer knows it
 };
 

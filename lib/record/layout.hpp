@@ -41,7 +41,20 @@ struct alignas(cache_line) Header {
   std::array<Word, gap_kinds> gaps;
 };
 
-enum class BlockKind : std::uint8_t { padding = 1, label, thread, pool, tally, group, hold_counter, hold };
+enum class BlockKind : std::uint8_t {
+  padding = 1,
+  label,
+  thread,
+  pool,
+  tally,
+  group,
+  hold_counter,
+  hold,
+  lifecycle,
+  phase,
+  copy,
+  ledger
+};
 
 struct BlockHeader {
   Word kind, bytes;
@@ -225,6 +238,54 @@ struct alignas(cache_line) HoldBlock {
   Text<max_text_bytes> detail;
 };
 
+// ---- Lifecycles. Their times are on CLOCK_MONOTONIC, or 0 ----
+
+enum class Fate : std::uint8_t { failed, interrupted, left_over };
+
+struct TaskCountSlot {
+  Word count, label;  // the label is set first
+};
+
+struct alignas(cache_line) LifecycleBlock {
+  static constexpr BlockKind kind = BlockKind::lifecycle;
+  BlockHeader header;
+  Word id;
+  Word result;  // set last: completed or partly_failed
+  Word budget, began_at, stored;
+  Word leader;                                         // the thread in run_until_signal
+  std::array<Word, 64> tids;                           // 0 where a slot is free
+  std::array<std::array<TaskCountSlot, 32>, 3> tasks;  // by fate
+};
+
+struct alignas(cache_line) PhaseBlock {
+  static constexpr BlockKind kind = BlockKind::phase;
+  BlockHeader header;
+  Word lifecycle, index;
+  Word outcome;  // set after the times and the error that go with it
+  Word started_at, deadline, ended_at;
+  Text<max_text_bytes> name;
+  Text<max_path_bytes> error;
+  std::array<Word, 64> pools;
+};
+
+// ---- Only in a copy ----
+
+struct alignas(cache_line) CopyBlock {
+  static constexpr BlockKind kind = BlockKind::copy;
+  BlockHeader header;
+  Word at;
+};
+
+// What the check of the live record found for one pool.
+struct alignas(cache_line) LedgerBlock {
+  static constexpr BlockKind kind = BlockKind::ledger;
+  BlockHeader header;
+  Word pool, balanced;
+  std::array<Word, 14> counts;  // as `ledger_counts` lists them
+};
+
+static_assert(sizeof(LifecycleBlock) == 2112 && sizeof(PhaseBlock) == 960);
+static_assert(sizeof(CopyBlock) == 64 && sizeof(LedgerBlock) == 192);
 static_assert(sizeof(Header) == 192 && sizeof(LabelBlock) == 384 && sizeof(ThreadBlock) == 45'376);
 static_assert(sizeof(PoolBlock) == 3392 && sizeof(TallyBlock) == 2944 && sizeof(GroupBlock) == 320);
 static_assert(sizeof(HoldCounterBlock) == 192 && sizeof(HoldBlock) == 192);

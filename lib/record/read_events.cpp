@@ -77,6 +77,11 @@ Event decode(View& view, const Entry& entry, EventKind kind) {
       event.waited = view.span_of(entry.values[0]);
       event.site = view.label(entry.values[1]).site;
       break;
+    case EventKind::phase_ended: {
+      constexpr std::array outcomes{"pending", "under way", "completed", "failed", "overran", "skipped"};
+      if (entry.argument() < outcomes.size()) event.detail = outcomes[entry.argument()];
+      break;
+    }
     default: break;
   }
   return event;
@@ -117,7 +122,7 @@ std::vector<Event> read_new_events(View& view, RingPositions& positions) {
   std::vector<Event> events;
   events.reserve(entries.size());
   for (const Entry& entry : entries) {
-    if (const auto kind = stored_enum(entry.kind(), EventKind::lock_contended))
+    if (const auto kind = stored_enum(entry.kind(), EventKind::phase_ended))
       events.push_back(decode(view, entry, *kind));
   }
   name_pools(view, events);

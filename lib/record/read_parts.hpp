@@ -16,6 +16,8 @@ namespace poolstat::record {
 
 [[nodiscard]] std::vector<HoldCounter> read_hold_counters(View& view);
 
+[[nodiscard]] std::optional<Lifecycle> read_lifecycle(View& view, const std::vector<Pool>& pools);
+
 // How far each ring of each thread's block has been read.
 using RingPositions = std::vector<std::array<std::uint64_t, 3>>;
 [[nodiscard]] std::vector<Event> read_new_events(View& view, RingPositions& positions);

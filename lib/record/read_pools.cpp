@@ -115,11 +115,33 @@ Pool read_pool(const View& view, const PoolBlock& block) {
   return pool;
 }
 
+// A copy's counts were never true together, so it carries what the check of the live record found.
+std::map<PoolId, Ledger> saved_ledgers(const View& view) {
+  std::map<PoolId, Ledger> ledgers;
+  for (const LedgerBlock* block : view.ledgers) {
+    Ledger ledger{.balanced = block->balanced.get() != 0};
+    for (std::size_t i = 0; i < ledger_counts.size(); ++i) ledger.*ledger_counts[i] = block->counts[i].get();
+    if (const PoolId id = block->pool.get(); id != 0) ledgers.emplace(id, ledger);
+  }
+  return ledgers;
+}
+
+std::map<PoolId, Ledger> checked_ledgers(View& view) {
+  Audit audit(view.pools);
+  for (std::size_t round = audit_rounds(view); round > 0; --round) audit.check(view);
+  std::map<PoolId, Ledger> ledgers;
+  for (const PoolBlock* block : view.pools) {
+    const PoolId id = block->id.get();
+    if (const std::optional<Ledger> ledger = audit.ledger_of(id)) ledgers.emplace(id, *ledger);
+  }
+  return ledgers;
+}
+
 }  // namespace
 
 std::vector<Pool> read_pools(View& view) {
-  Audit audit(view.pools);
-  for (std::size_t round = audit_rounds(view); round > 0; --round) audit.check(view);
+  // A copy that is cut off has lost its ledgers, which come last. Its own counts are then better than none.
+  const auto ledgers = view.is_copy() && !view.is_damaged() ? saved_ledgers(view) : checked_ledgers(view);
 
   std::map<PoolId, std::vector<const Tally*>> tallies;
   for (const TallyBlock* block : view.tallies) tallies[block->pool.get()].push_back(&block->tally);
@@ -127,9 +149,9 @@ std::vector<Pool> read_pools(View& view) {
   std::map<PoolId, Pool> by_id;
   for (const PoolBlock* block : view.pools) {
     Pool pool = read_pool(view, *block);
-    const std::optional<Ledger> ledger = audit.ledger_of(pool.id);
-    if (!ledger || by_id.contains(pool.id)) continue;
-    pool.ledger = *ledger;
+    const auto ledger = ledgers.find(pool.id);
+    if (ledger == ledgers.end() || by_id.contains(pool.id)) continue;
+    pool.ledger = ledger->second;
     if (view.is_damaged()) pool.ledger.balanced = true;  // missing blocks are no proof of missing tasks
     tallies[pool.id].push_back(&block->shared);
     read_histograms(view, tallies[pool.id], pool);

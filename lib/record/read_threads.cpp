@@ -126,7 +126,7 @@ void write_off(const Statuses& statuses, std::vector<Pool>& pools) {
 }  // namespace
 
 std::vector<Thread> read_threads(View& view, const Liveness& liveness, std::vector<Pool>& pools) {
-  const bool was_alive = liveness.process_is_alive();
+  const bool was_alive = !view.is_copy() && liveness.process_is_alive();  // who lives now says nothing of then
   std::vector<Thread> threads;
   std::vector<std::pair<std::size_t, Statuses>> suspects;
   for (const ThreadBlock* block : view.threads) {

@@ -66,6 +66,8 @@ Contents Reader::read(const Liveness& liveness) {
   contents.pools = read_pools(view);
   contents.threads = read_threads(view, liveness, contents.pools);
   contents.hold_counters = read_hold_counters(view);
+  contents.lifecycle = read_lifecycle(view, contents.pools);
+  contents.is_copy = view.is_copy();
   contents.unknowns = read_unknowns(view);
   contents.read_at = view.present();  // last, so that no age comes out negative
   return contents;

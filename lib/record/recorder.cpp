@@ -94,12 +94,16 @@ template Lease<TallyBlock> Recorder::lease();
 template Lease<GroupBlock> Recorder::lease();
 template Lease<HoldCounterBlock> Recorder::lease();
 template Lease<HoldBlock> Recorder::lease();
+template Lease<LifecycleBlock> Recorder::lease();
+template Lease<PhaseBlock> Recorder::lease();
 template void Recorder::give_back(ThreadBlock&) noexcept;
 template void Recorder::give_back(PoolBlock&) noexcept;
 template void Recorder::give_back(TallyBlock&) noexcept;
 template void Recorder::give_back(GroupBlock&) noexcept;
 template void Recorder::give_back(HoldCounterBlock&) noexcept;
 template void Recorder::give_back(HoldBlock&) noexcept;
+template void Recorder::give_back(LifecycleBlock&) noexcept;
+template void Recorder::give_back(PhaseBlock&) noexcept;
 
 LabelBlock* Recorder::append_label() {
   auto* block = region_.append<LabelBlock>();
@@ -148,8 +152,8 @@ class Recorder::OwnCensus final : public Census {
   explicit OwnCensus(Recorder& recorder) : recorder_(recorder) {}
   void refresh() override {
     const std::lock_guard lock(recorder_mutex);
-    threads = recorder_.stock<ThreadBlock>().all;
-    tallies = recorder_.stock<TallyBlock>().all;
+    threads.assign(recorder_.stock<ThreadBlock>().all.begin(), recorder_.stock<ThreadBlock>().all.end());
+    tallies.assign(recorder_.stock<TallyBlock>().all.begin(), recorder_.stock<TallyBlock>().all.end());
   }
 
  private:
@@ -158,7 +162,7 @@ class Recorder::OwnCensus final : public Census {
 
 Ledger Recorder::ledger_of(const PoolBlock& pool) {
   OwnCensus census(*this);
-  Audit audit({&pool});
+  Audit audit(std::array{&pool});
   for (int round = 0; round < 16 && !audit.adds_up(); ++round) audit.check(census);
   return audit.ledger_of(pool.id.get()).value_or(Ledger{});
 }

@@ -91,7 +91,7 @@ class Recorder {
 
   Region region_;
   std::tuple<Stock<ThreadBlock>, Stock<PoolBlock>, Stock<TallyBlock>, Stock<GroupBlock>, Stock<HoldCounterBlock>,
-             Stock<HoldBlock>>
+             Stock<HoldBlock>, Stock<LifecycleBlock>, Stock<PhaseBlock>>
       stocks_;
   std::deque<std::shared_ptr<const void>> kept_;
   std::atomic<std::uint32_t> next_owner_id_ = 1;

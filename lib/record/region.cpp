@@ -1,6 +1,7 @@
 #include "record/region.hpp"
 
 #include <fcntl.h>
+#include <sys/file.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
@@ -12,6 +13,7 @@
 
 #include "record/clock.hpp"
 #include "record/kernel_text.hpp"
+#include "record/prune.hpp"
 #include "record/reader.hpp"
 
 namespace poolstat::record {
@@ -32,6 +34,20 @@ std::uint64_t own_start_ticks() {
 bool within_file_size_limit(std::size_t bytes) {
   rlimit limit{};
   return getrlimit(RLIMIT_FSIZE, &limit) != 0 || bytes <= limit.rlim_cur;
+}
+
+// An owner holds a lock on its file for as long as it lives. Unlike its pid, that can be told from another container.
+bool is_dead_record(int folder, const char* name) {
+  std::string_view stem = name;
+  if (!stem.ends_with(file_suffix)) return false;
+  stem.remove_suffix(file_suffix.size());
+  if (stem.find_first_not_of("0123456789-") != std::string_view::npos || std::ranges::count(stem, '-') != 2)
+    return false;
+  const int file = openat(folder, name, O_RDWR | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
+  if (file < 0) return false;
+  const bool is_unlocked = flock(file, LOCK_EX | LOCK_NB) == 0;
+  close(file);
+  return is_unlocked;
 }
 
 }  // namespace
@@ -67,6 +83,8 @@ Region::Region() {
 bool Region::open_file(const std::string& directory) {
   std::array<char, PATH_MAX> absolute{};  // the program may change its directory before the file is removed
   if (realpath(directory.c_str(), absolute.data()) == nullptr) return false;
+  std::array<FileAge, dead_records_kept> kept;
+  prune(absolute.data(), is_dead_record, kept);
   const std::string stem =
       std::string(absolute.data()) + '/' + std::to_string(getpid()) + '-' + std::to_string(own_start_ticks()) + '-';
   // Each static copy of the library takes the next number.
@@ -74,6 +92,9 @@ bool Region::open_file(const std::string& directory) {
     std::string path = stem + std::to_string(copy) + std::string(file_suffix);
     const int descriptor = open(path.c_str(), O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
     if (descriptor >= 0) {
+      // It waits only if another process is pruning, and has just found this file unlocked.
+      while (flock(descriptor, LOCK_SH) != 0 && errno == EINTR) {
+      }
       path_ = std::move(path);
       return adopt(descriptor);
     }

@@ -13,6 +13,9 @@
 
 namespace poolstat::record {
 
+// A new record in POOLSTAT_DIR removes the oldest of those whose processes have ended, down to this many.
+inline constexpr std::size_t dead_records_kept = 32;
+
 // Never destroyed: threads write to it until the process is gone.
 class Region {
  public:

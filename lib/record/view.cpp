@@ -29,8 +29,8 @@ View::View(int descriptor) : map_(descriptor, max_record_bytes) {
   if (next_block_ < sizeof(Header) || next_block_ % cache_line != 0 || next_block_ > map_.file_bytes()) {
     throw BadRecord("the flight record's header is damaged");
   }
-  calibrate();
   find_blocks();
+  calibrate();
 }
 
 void View::check_header() const {
@@ -52,7 +52,7 @@ void View::calibrate() {
   anchor_ = {header().origin_ticks.get(), stored_span(header().origin_time.get())};
   rate_ = std::bit_cast<double>(header().nanoseconds_per_tick.get());
   if (!(rate_ > 1e-3 && rate_ < 1e3)) throw BadRecord("the flight record's clock is damaged");
-  if (!same_boot_) return;
+  if (!same_boot_ || is_copy()) return;  // a copy has the rate over its whole life
 
   // An owner that has hung since its start measured the rate over a short time only. This side's clocks give a longer
   // one, unless they disagree with the owner's, as they do in another time namespace.
@@ -64,8 +64,8 @@ void View::calibrate() {
   }
 }
 
-template <class Block>
-void View::list(std::vector<const Block*>& blocks, std::size_t bytes) {
+template <class Block, class Allocator>
+void View::list(std::vector<const Block*, Allocator>& blocks, std::size_t bytes) {
   if (bytes < sizeof(Block)) {
     damaged_ = true;
     return;
@@ -83,7 +83,7 @@ void View::find_blocks() {
     const auto& block = *reinterpret_cast<const BlockHeader*>(map_.data() + next_block_);
     const std::uint64_t bytes = block.bytes.get();
     if (bytes == 0 || bytes % cache_line != 0 || bytes > end - next_block_) break;
-    switch (stored_enum(block.kind.get(), BlockKind::hold).value_or(BlockKind::padding)) {
+    switch (stored_enum(block.kind.get(), BlockKind::ledger).value_or(BlockKind::padding)) {
       case BlockKind::label: list(unread_labels_, bytes); break;
       case BlockKind::thread: list(threads, bytes); break;
       case BlockKind::pool: list(pools, bytes); break;
@@ -91,6 +91,10 @@ void View::find_blocks() {
       case BlockKind::group: list(groups, bytes); break;
       case BlockKind::hold_counter: list(hold_counters, bytes); break;
       case BlockKind::hold: list(holds, bytes); break;
+      case BlockKind::lifecycle: list(lifecycles, bytes); break;
+      case BlockKind::phase: list(phases, bytes); break;
+      case BlockKind::copy: list(copy_marks_, bytes); break;
+      case BlockKind::ledger: list(ledgers, bytes); break;
       case BlockKind::padding: break;
     }
     next_block_ += bytes;
@@ -129,6 +133,7 @@ std::optional<Time> View::time_if_set(Ticks ticks) const {
 Span View::span_of(Ticks ticks) const { return clamped(static_cast<double>(ticks) * rate_); }
 
 Time View::present() const {
+  if (is_copy()) return time_of(copy_marks_.front()->at.get());
   if (same_boot_) return time_of(read_clock(source_));
   Ticks last = header().origin_ticks.get();
   const auto newest = [](const auto& ring) -> auto& {

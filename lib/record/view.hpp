@@ -21,6 +21,8 @@ class View final : public Census {
   [[nodiscard]] const Header& header() const { return *reinterpret_cast<const Header*>(map_.data()); }
   [[nodiscard]] bool is_damaged() const { return damaged_ || map_.was_cut_short(); }
 
+  [[nodiscard]] bool is_copy() const { return !copy_marks_.empty(); }
+
   struct Naming {
     std::string name;
     Site site;
@@ -31,23 +33,27 @@ class View final : public Census {
   [[nodiscard]] Time time_of(Ticks ticks) const;
   [[nodiscard]] std::optional<Time> time_if_set(Ticks ticks) const;
   [[nodiscard]] Span span_of(Ticks ticks) const;
-  [[nodiscard]] Time present() const;  // of a record from another boot, the last moment that it knows
+  [[nodiscard]] Time present() const;  // of a copy or of a record from another boot, the last moment that it knows
 
   std::vector<const PoolBlock*> pools;
   std::vector<const GroupBlock*> groups;
   std::vector<const HoldCounterBlock*> hold_counters;
   std::vector<const HoldBlock*> holds;
+  std::vector<const LifecycleBlock*> lifecycles;
+  std::vector<const PhaseBlock*> phases;
+  std::vector<const LedgerBlock*> ledgers;
 
  private:
   void check_header() const;
   void calibrate();
   void find_blocks();
-  template <class Block>
-  void list(std::vector<const Block*>& blocks, std::size_t bytes);
+  template <class Block, class Allocator>
+  void list(std::vector<const Block*, Allocator>& blocks, std::size_t bytes);
 
   ReadOnlyMap map_;
   std::size_t next_block_ = 0;
   bool damaged_ = false;
+  std::vector<const CopyBlock*> copy_marks_;
   std::vector<const LabelBlock*> unread_labels_;
   std::unordered_map<std::uint64_t, Naming> labels_;
 

@@ -1,0 +1,216 @@
+#include "record/copy.hpp"
+
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <cerrno>
+
+#include "record/audit.hpp"
+#include "record/clock.hpp"
+
+namespace poolstat::record {
+namespace {
+
+constexpr int attempts = 100;
+constexpr int audit_rounds = 16;
+
+class ScopedMap {
+ public:
+  ScopedMap(int protection, int flags, int descriptor)
+      : data_(mmap(nullptr, max_record_bytes, protection, flags | MAP_NORESERVE, descriptor, 0)) {}
+  ScopedMap(const ScopedMap&) = delete;
+  ScopedMap& operator=(const ScopedMap&) = delete;
+  ~ScopedMap() {
+    if (*this) munmap(data_, max_record_bytes);
+  }
+  explicit operator bool() const { return data_ != MAP_FAILED; }
+  [[nodiscard]] std::byte* data() const { return static_cast<std::byte*>(data_); }
+
+ private:
+  void* data_;
+};
+
+// The blocks of a record that is this process's own, and so can be trusted.
+class LiveBlocks final : public Census {
+ public:
+  LiveBlocks(const std::byte* record, std::pmr::memory_resource* memory)
+      : Census(memory), all(memory), pools(memory), record_(record) {}
+
+  [[nodiscard]] const Header& header() const { return *reinterpret_cast<const Header*>(record_); }
+
+  void refresh() override {
+    for (const std::uint64_t end = header().used_bytes.get(); next_ < end;) {
+      const auto* block = reinterpret_cast<const BlockHeader*>(record_ + next_);
+      next_ += block->bytes.get();
+      const auto kind = static_cast<BlockKind>(block->kind.get());
+      if (kind != BlockKind::padding) all.push_back(block);
+      if (kind == BlockKind::thread) threads.push_back(reinterpret_cast<const ThreadBlock*>(block));
+      if (kind == BlockKind::tally) tallies.push_back(reinterpret_cast<const TallyBlock*>(block));
+      if (kind == BlockKind::pool) pools.push_back(reinterpret_cast<const PoolBlock*>(block));
+    }
+  }
+
+  std::pmr::vector<const BlockHeader*> all;
+  std::pmr::vector<const PoolBlock*> pools;
+
+ private:
+  const std::byte* record_;
+  std::size_t next_ = sizeof(Header);
+};
+
+template <class Part>
+auto words_of(Part& part, std::size_t bytes = sizeof(Part)) {
+  using Element = std::conditional_t<std::is_const_v<Part>, const Word, Word>;
+  return std::span(reinterpret_cast<Element*>(&part), bytes / sizeof(Word));
+}
+
+// In rising order, which is the order in which a reader goes through them.
+void copy_words(std::span<const Word> from, std::span<Word> to) {
+  for (std::size_t i = 0; i < from.size(); ++i) to[i].set(from[i].get());
+}
+
+// For words that hold while the first stays the same. If it never does, the copy says that they are unused.
+void copy_steady(std::span<const Word> from, std::span<Word> to) {
+  for (int attempt = 0; attempt < attempts; ++attempt) {
+    copy_words(from, to);
+    if (from.front().get() == to.front().get()) return;
+  }
+  for (Word& word : to) word.set(0);
+}
+
+template <class Slots>
+void copy_slots(const Slots& from, Slots& to) {
+  for (std::size_t i = 0; i < from.size(); ++i) copy_steady(words_of(from[i]), words_of(to[i]));
+}
+
+// Entries that the writer reached during the copy get a kind that no reader knows.
+template <class Entry, std::size_t Size>
+void strike_torn(const Ring<Entry, Size>& from, Ring<Entry, Size>& to) {
+  const std::uint64_t first = to.written.get();
+  const std::uint64_t count = std::min<std::uint64_t>(from.written.get() - first + 1, Size);
+  for (std::uint64_t n = first; n != first + count; ++n) {
+    auto& event = reinterpret_cast<EventEntry&>(to.entries[n % Size]);
+    event.at.set(0);
+    event.what.set(0xff);
+  }
+}
+
+void mend_thread(const ThreadBlock& from, ThreadBlock& to) {
+  strike_torn(from.traffic, to.traffic);
+  strike_torn(from.rare, to.rare);
+  strike_torn(from.contention, to.contention);
+  copy_slots(from.frames, to.frames);
+  copy_slots(from.locks, to.locks);
+  copy_slots(from.notified, to.notified);
+  copy_steady(words_of(from.wait), words_of(to.wait));
+  if (from.tid.get() != to.tid.get()) to.tid.set(0);
+}
+
+// A thread's block is the largest, so `room` holds any.
+std::span<const Word> copy_block(const BlockHeader& block, ThreadBlock& room) {
+  constexpr std::size_t header_words = sizeof(BlockHeader) / sizeof(Word);
+  const auto from = words_of(block, block.bytes.get());
+  const auto to = words_of(room, block.bytes.get());
+  copy_words(from.first(header_words), to);
+  copy_steady(from.subspan(header_words), to.subspan(header_words));
+  if (static_cast<BlockKind>(block.kind.get()) == BlockKind::thread) {
+    mend_thread(reinterpret_cast<const ThreadBlock&>(block), room);
+  }
+  return to;
+}
+
+template <class Block>
+Block new_block() {
+  Block block{};
+  block.header.kind.set(static_cast<std::uint64_t>(Block::kind));
+  block.header.bytes.set(sizeof(Block));
+  return block;
+}
+
+class Output {
+ public:
+  Output(int file, std::size_t offset) : file_(file), offset_(offset) {}
+
+  void write(std::span<const Word> words) {
+    for (auto bytes = std::as_bytes(words); !bytes.empty() && error_ == std::errc();) {
+      const ssize_t count = pwrite(file_, bytes.data(), bytes.size(), static_cast<off_t>(offset_));
+      if (count < 0 && errno == EINTR) continue;
+      if (count <= 0) {
+        error_ = count < 0 ? std::errc(errno) : std::errc::io_error;
+        return;
+      }
+      bytes = bytes.subspan(static_cast<std::size_t>(count));
+      offset_ += static_cast<std::size_t>(count);
+    }
+  }
+  void rewind() { offset_ = 0; }
+  [[nodiscard]] std::size_t offset() const { return offset_; }
+  [[nodiscard]] std::errc error() const { return error_; }
+
+ private:
+  int file_;
+  std::size_t offset_;
+  std::errc error_{};
+};
+
+void write_ledgers(LiveBlocks& live, std::pmr::memory_resource* memory, Output& output) {
+  Audit audit(live.pools, memory);
+  for (int round = 0; round < audit_rounds; ++round) audit.check(live);
+  for (const PoolBlock* pool : live.pools) {
+    const PoolId id = pool->id.get();
+    const std::optional<Ledger> ledger = audit.ledger_of(id);
+    if (!ledger) continue;
+    auto block = new_block<LedgerBlock>();
+    block.pool.set(id);
+    block.balanced.set(ledger->balanced ? 1 : 0);
+    for (std::size_t i = 0; i < ledger_counts.size(); ++i) block.counts[i].set((*ledger).*ledger_counts[i]);
+    output.write(words_of(block));
+  }
+}
+
+// Last, so that nothing in the copy is later than its moment, and an unfinished one is no record.
+void write_front(const Header& live, Output& output) {
+  Header header{};
+  copy_words(words_of(live), words_of(header));
+  header.used_bytes.set(output.offset());
+  const ClockReading origin{header.origin_ticks.get(), Time(header.origin_time.get())};
+  const ClockReading present = read_both_clocks(static_cast<ClockSource>(header.clock_source.get()));
+  header.nanoseconds_per_tick.set(std::bit_cast<std::uint64_t>(nanoseconds_per_tick(origin, present)));
+  auto mark = new_block<CopyBlock>();
+  mark.at.set(present.ticks);
+  output.rewind();
+  output.write(words_of(header));
+  output.write(words_of(mark));
+}
+
+// The program may have closed the descriptor, and opened something else under its number.
+bool is_own_record(int record) {
+  Header header{};
+  return pread(record, &header, sizeof header, 0) == sizeof header && header.magic.get() == magic &&
+         header.pid.get() == static_cast<std::uint64_t>(getpid());
+}
+
+}  // namespace
+
+std::errc save_copy(int record, int file) {
+  if (!is_own_record(record)) return std::errc::bad_file_descriptor;
+  const ScopedMap source(PROT_READ, MAP_SHARED, record);
+  // The lists and the audit take less for each block than the block itself, so this cannot run out.
+  const ScopedMap arena(PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1);
+  if (!source || !arena) return std::errc::not_enough_memory;
+  std::pmr::monotonic_buffer_resource memory(arena.data(), max_record_bytes, std::pmr::null_memory_resource());
+  ThreadBlock& room = *std::pmr::polymorphic_allocator(&memory).new_object<ThreadBlock>();
+
+  LiveBlocks live(source.data(), &memory);
+  Output output(file, sizeof(Header) + sizeof(CopyBlock));
+  live.refresh();
+  for (std::size_t next = 0; next < live.all.size() && output.error() == std::errc(); ++next) {
+    output.write(copy_block(*live.all[next], room));
+    live.refresh();  // that block may name a label that has just been made
+  }
+  write_ledgers(live, &memory, output);
+  write_front(live.header(), output);
+  return output.error();
+}
+
+}  // namespace poolstat::record
