@@ -23,7 +23,8 @@ struct HoldCounter::Entry {
 };
 
 struct HoldCounter::State {
-  bool wait_until(Time deadline, detail::Activation* task);
+  bool wait_until(Time deadline, detail::Activation* task, const std::stop_token& skip = {});
+  [[nodiscard]] record::WaitNote wait_note(Time deadline) const;
 
   record::Recorder& recorder = record::Recorder::instance();
   const record::Lease<record::HoldCounterBlock> block = recorder.lease<record::HoldCounterBlock>();
@@ -114,11 +115,20 @@ std::size_t HoldCounter::count() const {
   return state_->held.size();
 }
 
-[[gnu::noinline]] bool HoldCounter::State::wait_until(Time deadline, detail::Activation* task) {
-  const record::ScopedWait note({.kind = record::WaitKind::holds,
-                                 .subject = {.label = label},
-                                 .object = counter,
-                                 .deadline = detail::unless_never(deadline)});
+record::WaitNote HoldCounter::State::wait_note(Time deadline) const {
+  return {.kind = record::WaitKind::holds,
+          .subject = {.label = label},
+          .object = counter,
+          .deadline = detail::unless_never(deadline)};
+}
+
+[[gnu::noinline]] bool HoldCounter::State::wait_until(Time deadline, detail::Activation* task,
+                                                      const std::stop_token& skip) {
+  const record::ScopedWait note(wait_note(deadline));
+  const std::stop_callback wake(skip, [this] {
+    ++times_emptied;
+    detail::futex_wake(&times_emptied);
+  });
   detail::CancellableWait wait(times_emptied, task);
   for (bool has_time = true;;) {
     std::unique_lock lock(mutex);
@@ -126,7 +136,7 @@ std::size_t HoldCounter::count() const {
     has_waiters = true;
     const std::uint32_t seen = times_emptied;
     lock.unlock();
-    has_time = wait.sleep(seen, deadline) && record::monotonic_now() < deadline;
+    has_time = !skip.stop_requested() && wait.sleep(seen, deadline) && record::monotonic_now() < deadline;
   }
 }
 
@@ -139,11 +149,15 @@ bool HoldCounter::wait_for(Duration limit) {
 CloseResult HoldCounter::close(CloseOptions options) {
   CloseResult result;
   const Time start = record::monotonic_now();
-  result.terminated = state_->wait_until(detail::after(start, options.drain), nullptr);
+  result.terminated = state_->wait_until(detail::after(start, options.drain), nullptr, options.skip_drain);
   result.drain_time = record::monotonic_now() - start;
   if (result.terminated) return result;
 
-  if (options.on_overrun) options.on_overrun();
+  if (options.on_overrun) {
+    // For a report that the callback makes.
+    const record::ScopedWait note(state_->wait_note(detail::after(start, options.drain)));
+    options.on_overrun();
+  }
   const Time cancel_start = record::monotonic_now();
   result.terminated = state_->wait_until(detail::after(cancel_start, options.cancel), nullptr);
   result.cancel_time = record::monotonic_now() - cancel_start;

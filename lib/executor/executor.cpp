@@ -134,7 +134,7 @@ bool Executor::reconfigure(const PoolSettings& settings) {
   if (pool.is_inherited()) return false;
   const std::lock_guard lock(pool.control);
   const detail::Sizes sizes = detail::with_changes(pool.sizes, settings);
-  if (pool.shutdown.state() != PoolState::running) {
+  if (pool.shutdown.state() != PoolState::running || detail::reconfiguration_freezes > 0) {
     pool.record->reconfigured(sizes, false);
     return false;
   }
@@ -222,6 +222,8 @@ std::optional<std::chrono::nanoseconds> Executor::estimate_drain_time() const {
 }
 
 const std::string& Executor::name() const { return pool_->options.name; }
+
+std::uint64_t Executor::id() const { return pool_->record->id(); }
 
 PoolState Executor::state() const { return pool_->is_inherited() ? PoolState::terminated : pool_->shutdown.state(); }
 

@@ -1,6 +1,7 @@
 // A pool's sizes, with the defaults filled in and the rules checked.
 #pragma once
 
+#include <atomic>
 #include <poolstat/executor_options.hpp>
 
 #include "record/pool_writer.hpp"
@@ -8,6 +9,9 @@
 namespace poolstat::detail {
 
 using Sizes = record::PoolSizes;
+
+// The Lifecycles whose shutdown has begun. While there is one, no pool can be reconfigured.
+inline constinit std::atomic<int> reconfiguration_freezes = 0;
 
 [[nodiscard]] Sizes sizes_from(const ExecutorOptions& options);
 [[nodiscard]] Sizes with_changes(Sizes sizes, const PoolSettings& changes);

@@ -156,11 +156,15 @@ void Shutdown::wait_if_empty() {
   wait(deadline_in(time_for_idle_workers));
 }
 
-[[gnu::noinline]] bool Shutdown::wait(Time deadline) {
+[[gnu::noinline]] bool Shutdown::wait(Time deadline, const std::stop_token& skip) {
   if (state_ == PoolState::terminated) return true;
   const record::ScopedWait note(termination_of(pool_, deadline));
+  const std::stop_callback wake(skip, [this] {
+    const std::lock_guard control(pool_.control);
+    changed_.notify_all();
+  });
   std::unique_lock control(pool_.control);
-  while (state_ != PoolState::terminated && wait_until(changed_, control, deadline)) {
+  while (state_ != PoolState::terminated && !skip.stop_requested() && wait_until(changed_, control, deadline)) {
   }
   return state_ == PoolState::terminated;
 }
@@ -203,9 +207,12 @@ CloseResult Shutdown::close(const CloseOptions& options) {
   }
 
   begin();
-  const bool drained = wait(drain_deadline);
+  const bool drained = wait(drain_deadline, options.skip_drain);
   result.drain_time = record::monotonic_now() - start;
-  if (!drained) pool_.callbacks->call("on_overrun callback", options.on_overrun);
+  if (!drained) {
+    const record::ScopedWait note(termination_of(pool_, drain_deadline));  // for a report that the callback makes
+    pool_.callbacks->call("on_overrun callback", options.on_overrun);
+  }
 
   const Time cancel_start = record::monotonic_now();
   result.unfinished.queued = stop().queued;

@@ -58,7 +58,7 @@ class Shutdown {
   void settle_cancelled(std::vector<Cell>& cells);
   void end_visit();
   void tidy(std::unique_lock<std::mutex>& control);
-  bool wait(Time deadline);
+  bool wait(Time deadline, const std::stop_token& skip = {});
   void refuse_to_wait_for_itself(Duration limit) const;
   void cancel_leftovers();
   void warn_of_slow_destructor();

@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <functional>
 #include <poolstat/task.hpp>
+#include <stop_token>
 #include <vector>
 
 namespace poolstat {
@@ -19,6 +20,7 @@ struct CloseOptions {
   Duration drain = std::chrono::seconds(30);
   Duration cancel = std::chrono::seconds(5);
   std::function<void()> on_overrun{};  // the drain ran out; nothing has been cancelled yet
+  std::stop_token skip_drain{};        // a stop request makes the drain run out at once
 };
 
 struct [[nodiscard]] CloseResult {

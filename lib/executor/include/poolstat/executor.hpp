@@ -186,7 +186,8 @@ class Executor : public Drainable {
   }
 
   void prestart();
-  [[nodiscard]] bool reconfigure(const PoolSettings& settings);  // false once shutdown has begun; bad values throw
+  // False once its shutdown, or that of a Lifecycle, has begun. Bad values throw.
+  [[nodiscard]] bool reconfigure(const PoolSettings& settings);
   void set_rejection_policy(RejectionPolicy policy);
   // Gives each queued task of a priority pool the priority that `choose` returns for it, also during a drain.
   void reprioritize(const std::function<int(const TaskInfo&, int priority)>& choose);
@@ -206,6 +207,7 @@ class Executor : public Drainable {
   [[nodiscard]] std::optional<std::chrono::nanoseconds> estimate_drain_time() const;
 
   [[nodiscard]] const std::string& name() const;
+  [[nodiscard]] std::uint64_t id() const;  // in the flight record
   [[nodiscard]] PoolState state() const;
   [[nodiscard]] Ledger ledger() const;
   [[nodiscard]] PoolSettings settings() const;  // every field is set
