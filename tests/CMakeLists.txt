@@ -45,6 +45,7 @@ else()  # a sanitizer needs operator new for itself
   target_sources(executor_test PRIVATE support/allocations.cpp)
 endif()
 poolstat_add_test(probes SOURCES probes/probes_test.cpp LINK poolstat_test_in_process poolstat::probes)
+include(service/lifecycle.cmake)
 
 if(POOLSTAT_TEST_ALL)
   add_subdirectory(${PROJECT_SOURCE_DIR}/samples/pools ${PROJECT_BINARY_DIR}/samples/pools)

@@ -1,0 +1,42 @@
+// How a shutdown's time is divided among its phases, their cancellations and the reports.
+#pragma once
+
+#include <optional>
+#include <poolstat/duration.hpp>
+#include <span>
+
+#include "record/contents.hpp"
+
+namespace poolstat::service {
+
+// Never negative, and short enough that sums of them and of times cannot overflow.
+[[nodiscard]] record::Span bounded(Duration duration);
+
+struct PhaseWishes {
+  std::optional<record::Span> drain, cancel;
+  bool is_callback = false;
+};
+
+// One after the other. A callback has only the first.
+struct PhaseLimits {
+  record::Span drain{}, report{}, cancel{};
+};
+
+class Budget {
+ public:
+  Budget(record::Span total, record::Span report_time) : total_(total), report_time_(report_time) {}
+
+  // These count from the start of the shutdown.
+  [[nodiscard]] record::Span last_report_at() const;
+  [[nodiscard]] record::Span exit_at() const;
+
+  [[nodiscard]] record::Span report_time() const { return report_time_; }
+  [[nodiscard]] record::Span left_for_phases(record::Span elapsed) const;
+  // For the first of the phases that remain.
+  [[nodiscard]] PhaseLimits limits(record::Span elapsed, std::span<const PhaseWishes> remaining) const;
+
+ private:
+  record::Span total_, report_time_;
+};
+
+}  // namespace poolstat::service

@@ -1,0 +1,41 @@
+#include "service/errand.hpp"
+
+#include <cxxabi.h>
+#include <unistd.h>
+
+#include "executor/thread.hpp"
+
+namespace poolstat::service {
+
+Errand::Errand(std::function<void()> body, record::LifecycleWriter& record, Bell& bell)
+    : body_(std::move(body)), record_(record), bell_(bell) {
+  thread_ = detail::start_thread("shutdown-phase", detail::current_signal_mask(), [this] { run(); });
+  if (!thread_) run();
+}
+
+Errand::~Errand() {
+  if (thread_) pthread_join(*thread_, nullptr);
+}
+
+void Errand::run() {
+  const auto finish = [this] {
+    record_.remove_thread(gettid());
+    is_done_ = true;
+    bell_.ring();
+  };
+  record_.add_thread(gettid());
+  try {
+    body_();
+  } catch (const abi::__forced_unwind&) {
+    error_ = "its thread was ended";
+    finish();
+    throw;
+  } catch (const std::exception& error) {
+    error_ = error.what();
+  } catch (...) {
+    error_ = "an exception that is not a std::exception";
+  }
+  finish();
+}
+
+}  // namespace poolstat::service

@@ -1,0 +1,59 @@
+// Runs a Lifecycle's phases in order. Its own thread only keeps time: all of the program's code runs in errands.
+#pragma once
+
+#include <list>
+#include <stop_token>
+
+#include "service/budget.hpp"
+#include "service/errand.hpp"
+#include "service/progress.hpp"
+#include "service/report_thread.hpp"
+
+namespace poolstat::service {
+
+struct Phase {
+  std::string name;
+  std::function<void()> callback;  // or else it closes the drainables
+  std::vector<Drainable*> drainables;
+  PhaseOptions options;
+};
+
+class PhaseRunner {
+ public:
+  // The trigger has been pulled.
+  PhaseRunner(Trigger& trigger, Budget budget, Progress& progress, ReportThread& reports,
+              record::LifecycleWriter& record);
+
+  // Returns the exit status, or ends the process if anything is still running.
+  [[nodiscard]] int run(const std::vector<Phase>& phases);
+
+ private:
+  struct Closing;
+
+  [[nodiscard]] PhaseEnd run_callback(const Phase& phase, Span limit);
+  [[nodiscard]] PhaseEnd run_closes(const Phase& phase, const PhaseLimits& limits);
+  void await_closes(const std::vector<const Errand*>& closers, const PhaseLimits& limits);
+  void watch_straggler(Drainable& drainable);
+  void settle_unfinished(const Phase& phase, const std::shared_ptr<Closing>& closing, PhaseEnd& end);
+  [[noreturn]] void give_up(const std::string& summary);
+
+  const Errand& start(std::function<void()> body);
+  bool wait_until(Time deadline, const std::function<bool()>& condition);  // false if the deadline came first
+  [[nodiscard]] bool comes_true_shortly(const std::function<bool()>& condition);
+  [[nodiscard]] bool tasks_have_ended() const;
+  [[nodiscard]] Span elapsed() const { return record::monotonic_now() - began_; }
+  [[nodiscard]] Time budget_end() const { return began_ + budget_.exit_at(); }
+  [[nodiscard]] Time report_deadline() const;
+
+  Trigger& trigger_;
+  const Time began_;
+  const Budget budget_;
+  Progress& progress_;
+  ReportThread& reports_;
+  record::LifecycleWriter& record_;
+  std::stop_source skip_drain_;
+  std::atomic<int> unterminated_ = 0;  // drainables whose close has begun, and whose work is not known to have ended
+  std::list<Errand> errands_;          // last, so that they are joined before what they use is destroyed
+};
+
+}  // namespace poolstat::service

@@ -1,0 +1,61 @@
+// Where a shutdown stands. Each step is told at once to all who follow it: callers of status(), the flight record,
+// stderr and systemd.
+#pragma once
+
+#include <mutex>
+#include <poolstat/executor.hpp>
+#include <poolstat/lifecycle.hpp>
+
+#include "record/lifecycle_writer.hpp"
+#include "service/notify_socket.hpp"
+#include "service/trigger.hpp"
+
+namespace poolstat::service {
+
+// What a phase's closes could not finish.
+struct Losses {
+  std::vector<TaskInfo> failed, interrupted, left_over;
+  std::uint64_t stored = 0;
+};
+
+struct PhaseEnd {
+  PhaseOutcome outcome = PhaseOutcome::completed;
+  std::string error{};
+  Losses losses{};
+};
+
+// Any thread may call status(). One thread at a time makes the other calls.
+class Progress {
+ public:
+  Progress(const Trigger& trigger, record::LifecycleWriter& record) : trigger_(trigger), record_(record) {}
+
+  void add_phase(std::string_view name, std::vector<const Executor*> pools);
+
+  void await_signal() const;
+  void begin();
+  void start_phase(std::size_t index, Time deadline);
+  // Keeps systemd up to date, and says when it wants to be called again.
+  [[nodiscard]] Time tick(Time budget_end);
+  void end_phase(std::size_t index, const PhaseEnd& end);
+  // Returns what went wrong, which is nothing if the shutdown has completed.
+  std::string finish();
+
+  [[nodiscard]] ShutdownStatus status() const;
+
+ private:
+  [[nodiscard]] std::uint64_t tasks_ended() const;
+  [[nodiscard]] std::string status_line() const;
+
+  const Trigger& trigger_;
+  record::LifecycleWriter& record_;
+  NotifySocket systemd_;
+  std::size_t current_ = 0;
+  std::uint64_t tasks_ended_before_ = 0;
+
+  mutable std::mutex mutex_;  // guards changes to the rest
+  ShutdownStatus status_;     // its state is `running` until the end
+  // Of each phase. Emptied at its end, after which a later phase may destroy them.
+  std::vector<std::vector<const Executor*>> pools_;
+};
+
+}  // namespace poolstat::service

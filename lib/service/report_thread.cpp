@@ -1,0 +1,125 @@
+#include "service/report_thread.hpp"
+
+#include <atomic>
+#include <utility>
+
+#include "executor/thread.hpp"
+#include "service/bell.hpp"
+#include "service/budget.hpp"
+
+namespace poolstat::service {
+
+struct ReportThread::Request {
+  std::optional<Occasion> occasion;  // none to conclude
+  Line text;
+  Time deadline{};
+};
+
+struct ReportThread::Desk {
+  Desk(const ReportOptions& options, std::filesystem::path log) : reporter(options, std::move(log)) {}
+  void serve();
+  void serve_request();
+
+  Reporter reporter;  // the thread's
+  Bell bell;
+  std::atomic<Time::rep> give_up_by = 0;
+  std::atomic<bool> is_closed = false;
+
+  std::mutex mutex;  // guards the rest; never held during a report
+  std::condition_variable served;
+  std::optional<Request> request;  // until it has been served
+  std::uint64_t served_count = 0;
+  PathText* answer = nullptr;  // while the one who asked is waiting
+};
+
+void ReportThread::Desk::serve() {
+  for (bell.wait(); !is_closed; bell.wait()) {
+    if (const Time deadline(give_up_by.exchange(0)); deadline != Time(0)) {
+      reporter.report(Occasion::giving_up,
+                      "the shutdown's budget is nearly spent; when it is, the process ends with status 124", deadline);
+    }
+    serve_request();
+  }
+}
+
+void ReportThread::Desk::serve_request() {
+  std::unique_lock lock(mutex);
+  if (!request) return;
+  const Request taken = *request;
+  lock.unlock();
+  PathText saved;
+  if (taken.occasion) {
+    saved = reporter.report(*taken.occasion, taken.text, taken.deadline);
+  } else {
+    reporter.conclude(taken.text);
+  }
+  lock.lock();
+  if (answer != nullptr) *std::exchange(answer, nullptr) = saved;
+  request.reset();
+  ++served_count;
+  served.notify_all();
+}
+
+ReportThread::ReportThread(const ReportOptions& options, std::filesystem::path termination_log)
+    : desk_(std::make_shared<Desk>(options, std::move(termination_log))) {
+  sigset_t all;  // SIGXFSZ among them, which a file over the size limit would end the process with
+  sigfillset(&all);
+  const auto thread = detail::start_thread("poolstat-report", all, [desk = desk_] { desk->serve(); });
+  if (!thread) throw std::system_error(EAGAIN, std::generic_category(), "cannot start the thread for reports");
+  thread_ = *thread;
+}
+
+ReportThread::~ReportThread() {
+  desk_->is_closed = true;
+  desk_->bell.ring();
+  const timespec limit{.tv_sec = time(nullptr) + 2};
+  std::unique_lock lock(desk_->mutex);
+  const bool is_stuck = desk_->request.has_value();
+  lock.unlock();
+  if (is_stuck || pthread_timedjoin_np(thread_, nullptr, &limit) != 0) pthread_detach(thread_);
+}
+
+PathText ReportThread::report(Occasion occasion, std::string_view reason, Time deadline) {
+  return hand_over({occasion, Line(reason), deadline});
+}
+
+void ReportThread::conclude(std::string_view summary, Time deadline) {
+  hand_over({std::nullopt, Line(summary), deadline});
+}
+
+void ReportThread::give_up_without_waiting(Time deadline) {
+  desk_->give_up_by = deadline.count();
+  desk_->bell.ring();
+}
+
+PathText ReportThread::hand_over(const Request& request) {
+  Desk& desk = *desk_;
+  const auto deadline = detail::on_steady_clock(request.deadline);
+  PathText saved;
+  std::unique_lock lock(desk.mutex);
+  if (desk.served.wait_until(lock, deadline, [&] { return !desk.request; })) {
+    desk.request = request;
+    desk.answer = &saved;
+    desk.bell.ring();
+    const std::uint64_t before = desk.served_count;
+    if (desk.served.wait_until(lock, deadline, [&] { return desk.served_count != before; })) return saved;
+    desk.answer = nullptr;
+  }
+  lock.unlock();
+  if (request.occasion) say("the report was not finished in time; going on without it");
+  return saved;
+}
+
+}  // namespace poolstat::service
+
+std::optional<std::filesystem::path> poolstat::write_report(const ReportOptions& options) {
+  using namespace service;
+  try {
+    ReportThread thread(options, {});
+    const PathText saved = thread.report(Occasion::asked, {}, record::monotonic_now() + bounded(options.report_time));
+    if (!saved.empty()) return saved.c_str();
+  } catch (const std::system_error& error) {
+    say(error.what());
+  }
+  return std::nullopt;
+}

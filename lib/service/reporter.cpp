@@ -1,0 +1,99 @@
+#include "service/reporter.hpp"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include "record/reader.hpp"
+#include "record/recorder.hpp"
+#include "service/budget.hpp"
+
+namespace poolstat::service {
+namespace {
+
+constexpr std::size_t longest_verdict = 65'536;
+constexpr std::size_t termination_message_bytes = 4096;  // of a longer one Kubernetes would keep only the end
+constexpr record::Span time_to_copy = std::chrono::milliseconds(500);
+
+const ReportOptions& checked(const ReportOptions& options) {
+  if (bounded(options.report_time).count() == 0) throw std::invalid_argument("poolstat: report_time must be above 0");
+  if (options.reports_kept == 0) throw std::invalid_argument("poolstat: reports_kept must be at least 1");
+  return options;
+}
+
+std::string_view name_of(Occasion occasion) {
+  if (occasion == Occasion::overrun) return "overrun";
+  return occasion == Occasion::giving_up ? "final" : "asked";
+}
+
+}  // namespace
+
+Reporter::Reporter(const ReportOptions& options, std::filesystem::path termination_log)
+    : folder_(options.report_dir, checked(options).reports_kept),
+      tool_(options.tool),
+      termination_log_(std::move(termination_log)),
+      record_(record::Recorder::instance().descriptor()),
+      output_(longest_verdict) {}
+
+PathText Reporter::report(Occasion occasion, std::string_view reason, record::Time deadline) {
+  if (occasion == Occasion::giving_up && std::exchange(has_given_up_, true)) return PathText();
+  const bool exiting = occasion != Occasion::asked;
+  if (!reason.empty()) say(reason);
+
+  const PathText stem = choose_stem(occasion);
+  PathText saved = stem.empty() ? PathText() : PathText(stem, ".json");
+  // Should the command fail, there must be time left to save the record.
+  const record::Span for_copy = std::min(time_to_copy, (deadline - record::monotonic_now()) / 5);
+  const Line trouble = tool_.run(exiting, saved, deadline - for_copy);
+  const std::string_view verdict = tool_.output(output_);
+  if (!trouble.empty()) say(trouble);
+  if (!saved.empty() && access(saved.c_str(), F_OK) != 0) saved = save_record(stem);
+
+  const Line whereabouts = saved.empty() ? Line() : Line("poolstat: the report is in ", saved, "\n");
+  if (exiting) {
+    last_verdict_ = verdict.empty() ? Line("poolstat: ", reason, "\n", whereabouts) : Line(verdict);
+    write_termination_message(last_verdict_);
+  }
+  print(verdict);
+  print(whereabouts);
+  if (!saved.empty()) folder_.prune();
+  return saved;
+}
+
+PathText Reporter::choose_stem(Occasion occasion) {
+  if (!folder_.is_set()) {
+    say("no report is saved, because neither report_dir nor POOLSTAT_DIR is set");
+    return PathText();
+  }
+  if (const std::errc error = folder_.prepare(); error != std::errc()) {
+    say("cannot save a report in ", folder_.path(), ": ", describe(error));
+    return PathText();
+  }
+  return folder_.new_stem(name_of(occasion));
+}
+
+PathText Reporter::save_record(const PathText& stem) const {
+  const PathText path(stem, record::file_suffix);
+  const std::errc error = ReportFolder::save_record(record_, path);
+  if (error != std::errc()) {
+    say("cannot save a report in ", folder_.path(), ": ", describe(error));
+    return PathText();
+  }
+  say("saved the flight record instead of a JSON report; `poolstat report` reads it");
+  return path;
+}
+
+void Reporter::conclude(std::string_view summary) const {
+  write_termination_message(Line("poolstat: ", summary, "\n", last_verdict_));
+}
+
+void Reporter::write_termination_message(std::string_view text) const {
+  // In place, for Kubernetes mounts the file itself.
+  const int file = open(termination_log_.c_str(), O_WRONLY | O_TRUNC | O_NONBLOCK | O_CLOEXEC);
+  if (file < 0) return;
+  text = record::cut(text, termination_message_bytes);
+  if (const std::size_t end = text.rfind('\n'); end != std::string_view::npos) text = text.substr(0, end + 1);
+  [[maybe_unused]] const ssize_t written = write(file, text.data(), text.size());
+  close(file);
+}
+
+}  // namespace poolstat::service

@@ -1,0 +1,44 @@
+// Makes one report after another: a file, a verdict on stderr, and a termination message. Only the constructor
+// allocates, and nothing takes a lock.
+#pragma once
+
+#include <poolstat/write_report.hpp>
+
+#include "service/report_folder.hpp"
+#include "service/tool_run.hpp"
+
+namespace poolstat::service {
+
+enum class Occasion {
+  asked,                 // by a call, of a process that may be running as usual
+  asked_while_stopping,  // by a call
+  overrun,               // of a phase, before anything is cancelled
+  giving_up,             // the process is about to be ended; only the first such report is made
+};
+
+class Reporter {
+ public:
+  // Throws std::invalid_argument.
+  Reporter(const ReportOptions& options, std::filesystem::path termination_log);
+
+  // Returns the file that it saved, or nothing.
+  PathText report(Occasion occasion, std::string_view reason, record::Time deadline);
+
+  // Makes the termination message this summary and the latest verdict.
+  void conclude(std::string_view summary) const;
+
+ private:
+  [[nodiscard]] PathText choose_stem(Occasion occasion);
+  [[nodiscard]] PathText save_record(const PathText& stem) const;
+  void write_termination_message(std::string_view text) const;
+
+  ReportFolder folder_;
+  ToolRun tool_;
+  const std::filesystem::path termination_log_;
+  const int record_;  // its descriptor, which later could be asked for only under a lock
+  std::vector<char> output_;
+  Line last_verdict_;
+  bool has_given_up_ = false;
+};
+
+}  // namespace poolstat::service

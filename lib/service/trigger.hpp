@@ -1,0 +1,42 @@
+// What starts a shutdown and what hurries it: the two signals, or a call.
+#pragma once
+
+#include <sys/types.h>
+#include <unistd.h>
+
+#include <atomic>
+#include <optional>
+
+#include "service/bell.hpp"
+
+namespace poolstat::service {
+
+// Never destroyed, for a signal handler may be using it at any time.
+class Trigger {
+ public:
+  // The handlers are in place for as long as any trigger listens.
+  static Trigger& listen();
+  void retire();  // stops listening, and lets pools be reconfigured again
+
+  // Notes the time, freezes reconfiguration and rings both bells. Only the first call counts.
+  void pull();
+
+  [[nodiscard]] std::optional<Time> pulled_at() const;
+  [[nodiscard]] bool is_hurried() const { return interrupts_ >= 2; }
+  [[nodiscard]] bool is_inherited() const { return getpid() != owner_; }
+
+  Bell leader_bell;  // of the thread in run_until_signal
+  Bell watchdog_bell;
+
+ private:
+  Trigger() = default;
+  static void on_signal(int signal);
+
+  const pid_t owner_ = getpid();
+  Trigger* next_ = nullptr;
+  std::atomic<bool> is_listening_ = true;
+  std::atomic<Time::rep> pulled_at_ = 0;  // negative if it was retired first
+  std::atomic<unsigned> interrupts_ = 0;
+};
+
+}  // namespace poolstat::service

@@ -1,0 +1,54 @@
+#include "service/watchdog.hpp"
+
+#include <sys/syscall.h>
+
+#include "executor/thread.hpp"
+
+namespace poolstat::service {
+
+void end_process() {
+  constexpr int out_of_time = 124;  // as timeout(1)
+  // Not _exit, which a sanitizer replaces with one that takes stdio's locks.
+  for (;;) syscall(SYS_exit_group, out_of_time);
+}
+
+Watchdog::Watchdog(Trigger& trigger, Budget budget, ReportThread& reports, record::LifecycleWriter& record)
+    : trigger_(trigger), budget_(budget), reports_(reports), record_(record) {
+  // None of the program's handlers may run here. Ours must, in case every other thread has its signals blocked.
+  sigset_t mask;
+  sigfillset(&mask);
+  sigdelset(&mask, SIGTERM);
+  sigdelset(&mask, SIGINT);
+  const auto thread = detail::start_thread("poolstat-watch", mask, [this] { watch(); });
+  if (!thread) throw std::system_error(EAGAIN, std::generic_category(), "cannot start the watchdog's thread");
+  thread_ = *thread;
+}
+
+Watchdog::~Watchdog() {
+  disarm();
+  pthread_join(thread_, nullptr);
+}
+
+void Watchdog::disarm() {
+  is_armed_ = false;
+  trigger_.watchdog_bell.ring();
+}
+
+void Watchdog::watch() {
+  while (is_armed_ && !trigger_.pulled_at()) trigger_.watchdog_bell.wait();
+  const std::optional<Time> began = trigger_.pulled_at();
+  if (!began) return;
+  record_.begin(*began);  // the program may be stuck before it ever calls run_until_signal
+
+  const Time end = *began + budget_.exit_at();
+  if (!is_armed_at(*began + budget_.last_report_at())) return;
+  reports_.give_up_without_waiting(end);
+  if (is_armed_at(end)) end_process();
+}
+
+bool Watchdog::is_armed_at(Time moment) {
+  while (is_armed_ && record::monotonic_now() < moment) trigger_.watchdog_bell.wait_until(moment);
+  return is_armed_;
+}
+
+}  // namespace poolstat::service

@@ -1,0 +1,3 @@
+add_executable(ordered_shutdown ordered_shutdown.cpp)
+poolstat_configure(ordered_shutdown)
+target_link_libraries(ordered_shutdown PRIVATE poolstat::service)
