@@ -5,7 +5,7 @@ build=$1
 report=$build/demo-report.json
 
 coproc service { exec "$build/samples/hangs/task_waits_for_lock" 2>/dev/null; }
-pid=$service_PID
+pid=$!
 trap 'kill -KILL "$pid"; wait "$pid" 2>/dev/null || true' EXIT
 read -r -t 60 _ <&"${service[0]}"
 
