@@ -210,6 +210,7 @@ CloseResult Shutdown::close(const CloseOptions& options) {
   const bool drained = wait(drain_deadline, options.skip_drain);
   result.drain_time = record::monotonic_now() - start;
   if (!drained) {
+    if (!options.skip_drain.stop_requested()) pool_.record->drain_timed_out();
     const record::ScopedWait note(termination_of(pool_, drain_deadline));  // for a report that the callback makes
     pool_.callbacks->call("on_overrun callback", options.on_overrun);
   }
@@ -217,6 +218,7 @@ CloseResult Shutdown::close(const CloseOptions& options) {
   const Time cancel_start = record::monotonic_now();
   result.unfinished.queued = stop().queued;
   result.terminated = wait(after(cancel_start, options.cancel));
+  if (!result.terminated) pool_.record->cancel_timed_out();
   if (!drained) result.cancel_time = record::monotonic_now() - cancel_start;
   {
     // In one step with leaving the list, so that no task is both running and ended, or neither.

@@ -186,6 +186,10 @@ void add_shutdowns(PoolSeries& pools, Exposition& out, record::Time now) {
   pools.longest("executor_shutdown_seconds", "How long the shutdown took, or has taken so far.", [&](const Pool& pool) {
     return pool.shutdown_at ? seconds(pool.terminated_at.value_or(now) - *pool.shutdown_at) : 0;
   });
+  pools.histogram("executor_stop_response_seconds", "From a stop request to the end of its task.", &Pool::stop_time);
+  out.family("executor_shutdown_timeouts_total", MetricType::counter, "Waits of close() that ran out, by stage.");
+  pools.sums(label("stage", "drain"), &Pool::drain_timeouts);
+  pools.sums(label("stage", "cancel"), &Pool::cancel_timeouts);
 }
 
 void add_lifecycle(Exposition& out, const record::Lifecycle& lifecycle, record::Time now) {

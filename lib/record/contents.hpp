@@ -97,6 +97,9 @@ struct Pool {
   bool destroyed = false;          // listed only because it lost work
   Rejections rejections;           // the ledger's `rejected`, by reason
   Histogram queue_time, run_time;  // of the tasks that have run
+  Histogram stop_time;             // from a stop request to the end of its task
+  // The waits of close() that ran out.
+  std::uint64_t drain_timeouts = 0, cancel_timeouts = 0;
 };
 
 enum class WaitKind : std::uint8_t {

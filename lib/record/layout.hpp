@@ -198,6 +198,9 @@ struct alignas(cache_line) PoolBlock {
   alignas(cache_line) Word in_hand;  // left the queue, and about to be counted without running
   Word unlisted;                     // running on threads that have no frame to show it in
   Tally shared;                      // of threads that have no tally of their own
+
+  Word drain_timeouts, cancel_timeouts;
+  HistogramSlots stop_time;
 };
 
 // "The first `count` tasks of the group were all queued by `at`."
@@ -287,7 +290,7 @@ struct alignas(cache_line) LedgerBlock {
 static_assert(sizeof(LifecycleBlock) == 2112 && sizeof(PhaseBlock) == 960);
 static_assert(sizeof(CopyBlock) == 64 && sizeof(LedgerBlock) == 192);
 static_assert(sizeof(Header) == 192 && sizeof(LabelBlock) == 384 && sizeof(ThreadBlock) == 45'376);
-static_assert(sizeof(PoolBlock) == 3392 && sizeof(TallyBlock) == 2944 && sizeof(GroupBlock) == 320);
+static_assert(sizeof(PoolBlock) == 4800 && sizeof(TallyBlock) == 2944 && sizeof(GroupBlock) == 320);
 static_assert(sizeof(HoldCounterBlock) == 192 && sizeof(HoldBlock) == 192);
 
 }  // namespace poolstat::record

@@ -93,6 +93,8 @@ class PoolWriter {
   void set_threads(std::uint64_t count) { block_->threads.set(count); }
   void set_sizes(const PoolSizes& sizes);
   void reconfigured(const PoolSizes& sizes, bool accepted);
+  void drain_timed_out() { block_->drain_timeouts.add(); }
+  void cancel_timed_out() { block_->cancel_timeouts.add(); }
   void thread_start_failed() { block_->thread_start_failures.add(); }
   [[nodiscard]] std::uint64_t thread_start_failures() const { return block_->thread_start_failures.get(); }
 

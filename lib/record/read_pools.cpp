@@ -112,6 +112,11 @@ Pool read_pool(const View& view, const PoolBlock& block) {
   if (const std::uint64_t capacity = block.queue_capacity.get(); capacity != no_limit) pool.queue_capacity = capacity;
   pool.thread_start_failures = block.thread_start_failures.get();
   pool.rejections = {block.rejected[0].get(), block.rejected[1].get(), block.rejected[2].get()};
+  pool.drain_timeouts = block.drain_timeouts.get();
+  pool.cancel_timeouts = block.cancel_timeouts.get();
+  HistogramSum stop_time;
+  stop_time.add(block.stop_time);
+  pool.stop_time = stop_time.in_time(view);
   return pool;
 }
 

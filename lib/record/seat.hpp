@@ -76,6 +76,9 @@ class Seat {
   // Any thread may make these calls, one at a time.
   void show_stop_request(TaskId task, Ticks at);
   void show_stop_seen(Ticks at) { frame_->stop_seen_at.set(at); }
+  void count_stop_time(Ticks ticks) {
+    if (pool_block_ != nullptr) add_time(pool_block_->stop_time, ticks, false);
+  }
   void show_unwatched(TaskId task) { frame_->unwatched_task.set(task); }
 
  private:
