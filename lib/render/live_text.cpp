@@ -221,8 +221,8 @@ void add_workers(Page& page, const LiveView& view) {
   for (const record::Thread& thread : now.threads) {
     if (thread.worker_of != 0 || !thread.tasks.empty()) workers.push_back(&thread);
   }
-  std::ranges::stable_sort(workers, {}, [](const record::Thread* thread) {
-    return thread->tasks.empty() ? Span::max() : thread->tasks.back().started_at;
+  std::ranges::sort(workers, {}, [](const record::Thread* thread) {
+    return std::pair(thread->tasks.empty() ? Span::max() : thread->tasks.back().started_at, thread->tid);
   });
   std::vector<Row> rows{headings({"thread", "pool"}, {"age"})};
   rows.front().push_back({"task", Tone::faint});

@@ -1,4 +1,4 @@
-add_library(poolstat_service STATIC
+add_library(poolstat_service
   budget.cpp errand.cpp lifecycle.cpp notify_socket.cpp phase_runner.cpp progress.cpp report_folder.cpp
   report_thread.cpp reporter.cpp text_output.cpp tool_run.cpp trigger.cpp watchdog.cpp)
 add_library(poolstat::service ALIAS poolstat_service)
@@ -6,6 +6,7 @@ poolstat_configure(poolstat_service)
 target_include_directories(poolstat_service PUBLIC
   $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
 target_link_libraries(poolstat_service PUBLIC poolstat_executor PRIVATE poolstat_record)
+include(monitoring.cmake)
 
 set_target_properties(poolstat_service PROPERTIES EXPORT_NAME service)
 install(TARGETS poolstat_service EXPORT poolstat)

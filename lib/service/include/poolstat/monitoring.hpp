@@ -1,0 +1,33 @@
+// This process's metrics and health, for a service that has an HTTP server of its own. `poolstat serve` gives the same
+// from outside, and goes on doing so when the process hangs.
+//
+//   server.Get("/metrics", [](auto&, auto& reply) {
+//     reply.set_content(poolstat::prometheus_metrics(), poolstat::prometheus_content_type);
+//   });
+//
+// Any thread may make these calls. They read the flight record and take no lock of any pool, but a starved pool cannot
+// report on itself: call them from a thread that is in none. A plug-in with its own copy of the library is not covered.
+#pragma once
+
+#include <string>
+
+namespace poolstat {
+
+inline constexpr const char* prometheus_content_type = "text/plain; version=0.0.4; charset=utf-8";
+
+[[nodiscard]] std::string prometheus_metrics();
+
+struct [[nodiscard]] Health {
+  bool ok = true;
+  std::string text;  // "ok", or a line for each reason
+
+  [[nodiscard]] int http_status() const { return ok ? 200 : 503; }
+};
+
+// Fails once shutdown has begun: that of the Lifecycle if there is one, and otherwise that of any pool.
+Health readiness();
+
+// Fails for a starved pool or an unbalanced ledger, and not for a drain.
+Health health();
+
+}  // namespace poolstat

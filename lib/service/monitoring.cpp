@@ -1,0 +1,67 @@
+#include <signal.h>
+#include <unistd.h>
+
+#include <atomic>
+#include <memory>
+#include <mutex>
+#include <poolstat/monitoring.hpp>
+
+#include "metrics/health.hpp"
+#include "metrics/prometheus.hpp"
+#include "record/reader.hpp"
+#include "record/recorder.hpp"
+
+namespace poolstat {
+namespace {
+
+// One reader serves every call, for the reason given at metrics::to_prometheus.
+class OwnRecord final : private record::Liveness {
+ public:
+  // Never destroyed: a server's threads may call during exit. A forked child makes another, since the mutex of the
+  // first may belong to a thread that stayed behind.
+  static OwnRecord& instance() {
+    static constinit std::atomic<OwnRecord*> current = nullptr;
+    OwnRecord* known = current;
+    if (known != nullptr && known->pid_ == getpid()) return *known;
+    auto fresh = std::make_unique<OwnRecord>();
+    return current.compare_exchange_strong(known, fresh.get()) ? *fresh.release() : *known;
+  }
+
+  record::Contents read() {
+    const std::lock_guard lock(mutex_);
+    return reader_.read(*this);
+  }
+
+ private:
+  [[nodiscard]] bool thread_exists(std::int32_t tid) const override { return tgkill(pid_, tid, 0) == 0; }
+  [[nodiscard]] bool process_is_alive() const override { return true; }
+
+  const pid_t pid_ = getpid();
+  std::mutex mutex_;
+  record::Reader reader_{record::Recorder::instance().descriptor()};
+};
+
+// The lack of a record is no fault that a restart would mend.
+Health judge(metrics::Problems (*check)(const record::Contents&)) {
+  try {
+    const metrics::Problems problems = check(OwnRecord::instance().read());
+    return {problems.empty(), metrics::to_text(problems)};
+  } catch (const record::BadRecord& error) {
+    return {true, std::string("not checked: ") + error.what() + '\n'};
+  }
+}
+
+}  // namespace
+
+std::string prometheus_metrics() {
+  try {
+    return metrics::to_prometheus(OwnRecord::instance().read());
+  } catch (const record::BadRecord& error) {
+    return std::string("# No metrics: ") + error.what() + '\n';
+  }
+}
+
+Health readiness() { return judge(metrics::why_not_ready); }
+Health health() { return judge(metrics::why_not_healthy); }
+
+}  // namespace poolstat
