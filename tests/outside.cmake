@@ -11,7 +11,7 @@ set_property(SOURCE support/tool.cpp PROPERTY COMPILE_DEFINITIONS
   
   BUILD_DIR="${PROJECT_BINARY_DIR}" SOURCE_DIR="${PROJECT_SOURCE_DIR}" NEWER_GLIBC_DIR="${POOLSTAT_NEWER_GLIBC}")
 target_link_libraries(poolstat_test_tool PUBLIC poolstat_test_child poolstat_test_main poolstat_render ${CMAKE_DL_LIBS})
-set(under_test poolstat_tool poolstat_hangs poolstat_test_targets)
+set(under_test ordered_shutdown poolstat_tool poolstat_hangs poolstat_test_targets)
 
 find_package(nlohmann_json REQUIRED)
 find_path(POOLSTAT_VALIJSON valijson/validator.hpp REQUIRED)

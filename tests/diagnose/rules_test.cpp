@@ -181,6 +181,17 @@ TEST_CASE("two pools that wait for each other's queues are starved, unless a wor
   CHECK(process.diagnose().status == Status::ok);
 }
 
+TEST_CASE("a pool that its Lifecycle left running is a warning, once the phases are over") {
+  Process process;
+  process.add(sleeping());
+  process.add_pool(record::PoolState::running);
+  auto& lifecycle = process.process().recording->lifecycle;
+  lifecycle = record::Lifecycle{.status = record::ShutdownStatus::draining, .budget = 25s, .began_at = -1s};
+  CHECK(process.diagnose().findings.empty());
+  lifecycle->status = record::ShutdownStatus::completed;
+  CHECK(ids_of(process.diagnose()) == std::vector{FindingId::shutdown_order});
+}
+
 TEST_CASE("discarded tasks are a warning") {
   Process process;
   process.add(sleeping());

@@ -233,5 +233,23 @@ TEST_CASE("a reader of one of our locks is seen, with where it took the lock") {
                {"--exiting", "--window", "200ms"});
 }
 
+TEST_CASE("a Lifecycle under way starts the chain, and its phases are in the report") {
+  const auto [mode, phase, function] = GENERATE(table<std::string, std::string, std::string>(
+      {{"hang", "drain orders", "wait_for_the_bank"}, {"slow-phase", "close database", "close_database"}}));
+  Child target({{build_folder() + "/samples/service/ordered_shutdown", mode}});
+  target.settle();
+  const std::string page = target.folder() / "report.html";
+  const Verdict verdict = ask_tool({target.id(), "--window", "200ms", "--html", page});
+  check_only_finding(verdict, FindingId::sleep_loop, Severity::warning, Status::draining);
+  INFO(verdict.text);
+  CHECK(contains(verdict.summary, function));
+  const auto& phases = verdict.lifecycle.value().phases;
+  CHECK(phases.at(0).outcome == record::PhaseOutcome::completed);
+  CHECK(std::ranges::find(phases, record::PhaseOutcome::under_way, &record::ShutdownPhase::outcome)->name == phase);
+  CHECK(contains(read_file(page), "title=\"" + phase + ": running"));
+  check_only_finding(ask_tool({target.id(), "--window", "200ms", "--exiting"}), FindingId::sleep_loop, Severity::error,
+                     Status::stuck);
+}
+
 }  // namespace
 }  // namespace poolstat::test
