@@ -15,7 +15,11 @@ endfunction()
 
 # A layer that users never include. Its headers are named from lib/, as in "capture/capture.hpp".
 function(poolstat_add_layer name)
-  add_library(poolstat_${name} STATIC ${ARGN})
+  if(name STREQUAL "record")  # shared if the libraries are, for they must all write to one record
+    add_library(poolstat_${name} ${ARGN})
+  else()
+    add_library(poolstat_${name} STATIC ${ARGN})
+  endif()
   poolstat_configure(poolstat_${name})
   target_include_directories(poolstat_${name} PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/lib>)
 endfunction()

@@ -1,4 +1,4 @@
-add_library(poolstat_probes STATIC cancellable_io.cpp condition_variable.cpp hold_counter.cpp mutex.cpp pool_probe.cpp)
+add_library(poolstat_probes cancellable_io.cpp condition_variable.cpp hold_counter.cpp mutex.cpp pool_probe.cpp)
 add_library(poolstat::probes ALIAS poolstat_probes)
 poolstat_configure(poolstat_probes)
 target_compile_options(poolstat_probes PRIVATE -fno-semantic-interposition)

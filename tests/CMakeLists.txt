@@ -14,7 +14,10 @@ endif()
 # poolstat_add_test(name SOURCES ... LINK ... [LABEL all]). Every test case runs in a process of its own, with a
 # time-out. The label "all" marks those that need a server or another runtime: only ./dev test --all runs them.
 function(poolstat_add_test name)
-  cmake_parse_arguments(arg "" "LABEL" "SOURCES;LINK" ${ARGN})
+  cmake_parse_arguments(arg "" "LABEL;TIMEOUT" "SOURCES;LINK" ${ARGN})
+  if(NOT arg_TIMEOUT)
+    set(arg_TIMEOUT 240)
+  endif()
   if(NOT arg_LABEL)
     set(arg_LABEL light)
   endif()
@@ -23,7 +26,7 @@ function(poolstat_add_test name)
   target_compile_options(${name}_test PRIVATE -O0 -g1)  # a third of the compile time
   target_include_directories(${name}_test PRIVATE ${PROJECT_SOURCE_DIR}/tests)
   target_link_libraries(${name}_test PRIVATE poolstat_test_main ${arg_LINK})
-  catch_discover_tests(${name}_test TEST_PREFIX "${name}: " PROPERTIES TIMEOUT 240 LABELS ${arg_LABEL})
+  catch_discover_tests(${name}_test TEST_PREFIX "${name}: " PROPERTIES TIMEOUT ${arg_TIMEOUT} LABELS ${arg_LABEL})
 endfunction()
 
 add_library(poolstat_test_child STATIC support/child.cpp)

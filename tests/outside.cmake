@@ -23,17 +23,13 @@ poolstat_add_test(render LINK poolstat_test_tool nlohmann_json::nlohmann_json
   SOURCES render/schema_test.cpp render/views_test.cpp)
 target_include_directories(render_test SYSTEM PRIVATE ${POOLSTAT_VALIJSON})
 poolstat_add_test(tool LINK poolstat_test_tool
-  SOURCES package/package_test.cpp tool/commands_test.cpp tool/ending_test.cpp tool/post_mortem_test.cpp
+  SOURCES tool/commands_test.cpp tool/ending_test.cpp tool/post_mortem_test.cpp
           tool/instrumented_test.cpp tool/unmodified_test.cpp)
-set_source_files_properties(package/package_test.cpp PROPERTIES COMPILE_DEFINITIONS CMAKE="${CMAKE_COMMAND}")
 foreach(test capture render tool)
   add_dependencies(${test}_test ${under_test})
 endforeach()
 
-# The consumer is built by the package test. This lets the compiler's warnings and clang-tidy see it too.
-add_library(poolstat_test_consumer OBJECT package/consumer/main.cpp)
-poolstat_configure(poolstat_test_consumer)
-target_link_libraries(poolstat_test_consumer PRIVATE poolstat::probes)
+include(package/package.cmake)
 
 if(POOLSTAT_TEST_ALL)
   if(NOT EXISTS "${POOLSTAT_NEWER_GLIBC}/libc.so.6")

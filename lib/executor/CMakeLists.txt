@@ -2,7 +2,7 @@ set(sources
   activation.cpp admission.cpp alarm_clock.cpp backlog.cpp batch.cpp callbacks.cpp errors.cpp executor.cpp extras.cpp
   fifo_queue.cpp futex.cpp pool.cpp processors.cpp rejection_policy.cpp runner.cpp settings.cpp shutdown.cpp
   spin_lock.cpp task.cpp task_state.cpp this_task.cpp thread.cpp timers.cpp workers.cpp)
-add_library(poolstat_executor STATIC ${sources})
+add_library(poolstat_executor ${sources})
 add_library(poolstat::executor ALIAS poolstat_executor)
 poolstat_configure(poolstat_executor)
 target_include_directories(poolstat_executor PUBLIC

@@ -1,30 +1,32 @@
 #include <filesystem>
 
-#include "support/catch.hpp"
-#include "support/tool.hpp"
+#include "package/consumer.hpp"
 
 namespace poolstat::test {
 namespace {
 
-std::string succeed(const Words& command) {
-  const Result result = run({command});
-  INFO(result.output << result.errors);
-  REQUIRE(result.status == 0);
-  return result.output;
-}
-
-std::string build_consumer(const ScopedFolder& scratch) {
-  succeed({CMAKE, "-S", source_path("tests/package/consumer"), "-B", scratch / "consumer",
-           "-DCMAKE_PREFIX_PATH=" + scratch / "prefix"});
-  succeed({CMAKE, "--build", scratch / "consumer"});
-  return scratch / "consumer/consumer";
-}
-
 TEST_CASE("another project finds the installed package, and the installed tool reads it") {
   const ScopedFolder scratch;
   succeed({CMAKE, "--install", build_folder(), "--prefix", scratch / "prefix"});
-  CHECK(std::filesystem::exists(scratch / "prefix/share/poolstat/report.schema.json"));
-  CHECK(contains(succeed({build_consumer(scratch), scratch / "prefix/bin/poolstat"}), "consumer  RUNNING"));
+  for (const std::string file : {"poolstat/report.schema.json", "poolstat/alerts.yml", "man/man1/poolstat.1",
+                                 "bash-completion/completions/poolstat"}) {
+    CHECK(std::filesystem::exists(scratch / ("prefix/share/" + file)));
+  }
+  std::filesystem::rename(scratch / "prefix", scratch / "moved");
+  build_consumer(scratch, {"-DCMAKE_PREFIX_PATH=" + scratch / "moved", "-DWITH_SERVICE=ON"});
+  check_verdict(scratch, scratch / "moved/bin/poolstat");
+  check_service(scratch / "consumer/service", scratch);
+}
+
+TEST_CASE("pkg-config gives all that a plain compiler command needs") {
+  const ScopedFolder scratch;
+  succeed({CMAKE, "--install", build_folder(), "--prefix", scratch / "prefix"});
+  const std::string compile = R"(c++ -std=c++20 "$0" -o "$1" $(pkg-config --cflags --libs $2) -Wl,-rpath,"$3")";
+  const std::string libraries = scratch / "prefix/" + LIBDIR;
+  succeed({"sh", "-c", compile, source_path("tests/package/consumer/service.cpp"), scratch / "service",
+           "poolstat-service poolstat-durable", libraries},
+          {"PKG_CONFIG_PATH=" + libraries + "/pkgconfig"});
+  check_service(scratch / "service", scratch);
 }
 
 TEST_CASE("a plain build is optimised, and BUILD_TESTING=OFF needs no Catch2") {
