@@ -14,10 +14,9 @@ constexpr std::size_t longest_verdict = 65'536;
 constexpr std::size_t termination_message_bytes = 4096;  // of a longer one Kubernetes would keep only the end
 constexpr record::Span time_to_copy = std::chrono::milliseconds(500);
 
-const ReportOptions& checked(const ReportOptions& options) {
+void check(const ReportOptions& options) {
   if (bounded(options.report_time).count() == 0) throw std::invalid_argument("poolstat: report_time must be above 0");
   if (options.reports_kept == 0) throw std::invalid_argument("poolstat: reports_kept must be at least 1");
-  return options;
 }
 
 std::string_view name_of(Occasion occasion) {
@@ -28,11 +27,13 @@ std::string_view name_of(Occasion occasion) {
 }  // namespace
 
 Reporter::Reporter(const ReportOptions& options, std::filesystem::path termination_log)
-    : folder_(options.report_dir, checked(options).reports_kept),
+    : folder_(options.report_dir, options.reports_kept),
       tool_(options.tool),
       termination_log_(std::move(termination_log)),
       record_(record::Recorder::instance().descriptor()),
-      output_(longest_verdict) {}
+      output_(longest_verdict) {
+  check(options);
+}
 
 PathText Reporter::report(Occasion occasion, std::string_view reason, record::Time deadline) {
   if (occasion == Occasion::giving_up && std::exchange(has_given_up_, true)) return PathText();

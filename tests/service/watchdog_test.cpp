@@ -219,7 +219,7 @@ TEST_CASE("a hang in a static destructor produces a report and an exit within th
   CHECK(service.termination_message().starts_with("STUCK"));
 }
 
-TEST_CASE("the tool reports the task or the hold both before cancelling and before giving up") {
+TEST_CASE("the tool names the cause both before cancelling and before giving up") {
   const bool is_hold = GENERATE(false, true);
   Service service(is_hold ? "leaked-hold" : "deaf-task", long_budget, TOOL);
   CHECK(service.terminate() == 124);
@@ -229,7 +229,7 @@ TEST_CASE("the tool reports the task or the hold both before cancelling and befo
     CHECK(report.ends_with(".json"));
     const Result reread = run({{TOOL, "report", report}});
     CHECK(reread.status == 1);
-    CHECK((is_hold ? contains(read_file(report), "GET /slow") : contains(reread.output, "task \"deaf\"")));
+    CHECK(contains(reread.output, is_hold ? "hold-outstanding" : "task \"deaf\""));
   }
 }
 
