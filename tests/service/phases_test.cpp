@@ -286,7 +286,8 @@ TEST_CASE("the signals are given back, and a forked child does not swallow them"
   {
     const App app;
     CHECK(handler() != before);
-    CHECK(Fork([] { return raise(SIGTERM) == 0; }).wait() == 128 + SIGTERM);
+    // The thread sanitizer puts handlers off, and this child ends first.
+    if (!is_sanitized) CHECK(Fork([] { return raise(SIGTERM) == 0; }).wait() == 128 + SIGTERM);
     CHECK(app.status().state == ShutdownState::running);
   }
   CHECK(handler() == before);
