@@ -43,7 +43,8 @@ class Rebase {
   }
   void operator()(record::Lifecycle& lifecycle) const {
     times(lifecycle.began_at);
-    for (auto* groups : {&lifecycle.failed, &lifecycle.left_over}) std::ranges::for_each(*groups, *this);
+    for (auto* groups : {&lifecycle.failed, &lifecycle.interrupted, &lifecycle.left_over})
+      std::ranges::for_each(*groups, *this);
     for (record::ShutdownPhase& phase : lifecycle.phases) {
       times(phase.started_at, phase.ended_at, phase.deadline);
       for (record::PoolId& pool : phase.pools) ids(pool);

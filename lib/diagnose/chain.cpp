@@ -92,6 +92,13 @@ class Walk {
   std::vector<Chain> chains_;
 };
 
+// A thread that waits inside our library and has not said for what is waiting for one of its helpers: for a phase, or
+// for this very report. Whatever holds those up starts a chain of its own.
+bool waits_for_our_own(const Scene& scene, const Thread& thread) {
+  return scene.facts(thread).library == "poolstat" && thread.slot.wait.kind == record::WaitKind::none &&
+         thread.slot.tasks.empty() && thread.slot.worker_of == 0 && is_ownerless(thread.wait.kind);
+}
+
 // Those at work come first: an idle thread is most likely waiting to be told by one of them.
 Threads survivors(const Scene& scene) {
   Threads at_work, idle;
@@ -140,7 +147,7 @@ std::vector<Chain> exit_chains(const Scene& scene) {
   const model::Process& target = scene.target();
   Walk walk(scene, false);
   const auto start = [&](Start why, const Thread& thread) {
-    if (!walk.has_passed(thread)) walk.from(why, thread);
+    if (!walk.has_passed(thread) && !waits_for_our_own(scene, thread)) walk.from(why, thread);
   };
 
   bool in_exit = false;
@@ -178,7 +185,11 @@ std::vector<Chain> exit_chains(const Scene& scene) {
         process.threads, [](const Thread& thread) { return thread.state != model::ThreadState::ended; });
     if (process.must_exit && !process.ended && first != process.threads.end()) start(Start::descendant, *first);
   }
-  return walk.take();
+  std::vector<Chain> chains = walk.take();
+  std::erase_if(chains, [&](const Chain& chain) {
+    return chain.last_thread() != nullptr && waits_for_our_own(scene, *chain.last_thread());
+  });
+  return chains;
 }
 
 std::vector<Chain> firm_chains(const Scene& scene) {

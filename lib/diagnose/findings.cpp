@@ -107,8 +107,9 @@ Findings find_all(const Scene& scene, const std::vector<Chain>& exits) {
   Findings signal = signal_has_no_effect(scene);
   const Thread* main = scene.thread(scene.target().pid);
 
-  const bool shutdown_shows = std::ranges::any_of(exits, [](const Chain& chain) {
-    return (chain.start == Start::pool || chain.start == Start::lifecycle) && chain.steps.front().thread != nullptr;
+  const bool shutdown_shows = std::ranges::any_of(exits, [&](const Chain& chain) {
+    return chain.start == Start::lifecycle || (chain.start == Start::pool && (chain.steps.front().thread != nullptr ||
+                                                                              scene.shutdown_under_way() != nullptr));
   });
   for (const Chain& chain : exits) {
     if (!is_mere_bystander(scene, chain, shutdown_shows || !signal.empty())) collector.judge(chain, chain_rules);

@@ -69,7 +69,9 @@ void Scene::find_idle_threads(const model::Process& process) {
     const bool library_worker = resting && thread.stack && (!stack.own_frame || stack.idle);
     const bool own_worker =
         parked && thread.wait.address != 0 && !stack.runs_a_task && alike[way_of_waiting(thread)] > 1;
-    if (library_worker || own_worker || (thread.slot.worker_of != 0 && !stack.own_frame)) idle_.insert(thread.tid);
+    const bool our_helper = stack.library == "poolstat" && !stack.own_frame;
+    if (library_worker || own_worker || our_helper || (thread.slot.worker_of != 0 && !stack.own_frame))
+      idle_.insert(thread.tid);
   }
 }
 

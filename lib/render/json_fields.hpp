@@ -216,7 +216,9 @@ void fields(auto& archive, Is<record::Lifecycle> auto& lifecycle) {
   archive.ago("began_seconds_ago", lifecycle.began_at);
   archive.field("phases", lifecycle.phases);
   archive.field("failed", lifecycle.failed);
+  archive.field("interrupted", lifecycle.interrupted);
   archive.field("left_over", lifecycle.left_over);
+  archive.field("stored", lifecycle.stored);
 }
 
 void fields(auto& archive, Is<model::Link> auto& link) {

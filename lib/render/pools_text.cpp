@@ -104,7 +104,9 @@ void add_lifecycle(Page& page, const record::Lifecycle& lifecycle) {
   Rows rows;
   for (const record::ShutdownPhase& phase : lifecycle.phases) rows.push_back({{phase.name}, {describe_phase(phase)}});
   add_groups(rows, "tasks", "failed", lifecycle.failed, false);
+  add_groups(rows, "tasks", "interrupted", lifecycle.interrupted, false);
   add_groups(rows, "tasks", "left over", lifecycle.left_over, false);
+  if (lifecycle.stored > 0) rows.push_back({{"jobs"}, {fmt::format("{} stored for the next start", lifecycle.stored)}});
   page.table(rows, "  ");
 }
 

@@ -12,7 +12,8 @@ std::string who_is_awake(const Scene& scene, const Chain& chain) {
   std::vector<std::string> awake;
   for (const Thread& thread : scene.process_of(*on_chain.back()).threads) {
     const bool will_run = scene.motion(thread) != Motion::frozen || is_timed(thread) || is_io(thread.wait.kind);
-    if (will_run && thread.state != model::ThreadState::ended &&
+    const bool is_our_helper = scene.is_idle(thread) && scene.facts(thread).library == "poolstat";
+    if (will_run && !is_our_helper && thread.state != model::ThreadState::ended &&
         std::ranges::find(on_chain, &thread) == on_chain.end()) {
       awake.push_back(introduce(scene, thread));
     }
