@@ -29,7 +29,9 @@ struct StackFacts {
   std::string entry;              // the outermost function of the program's own
 
   std::vector<model::Context> contexts;
-  [[nodiscard]] bool is_in(model::Context context) const { return std::ranges::find(contexts, context) != contexts.end(); }
+  [[nodiscard]] bool is_in(model::Context context) const {
+    return std::ranges::find(contexts, context) != contexts.end();
+  }
 };
 
 // Also marks the program's own frames.

@@ -91,7 +91,8 @@ std::string kernel_wait(const Scene& scene, const Thread& thread) {
     case WaitKind::child:
       return "waits for " + (wait.children.empty() ? "a child" : "its child " + describe(wait.children, thread.pid)) +
              " to end";
-    case WaitKind::unknown: return wait.call.empty() || state_of(scene, thread) == "stopped" ? "" : "waits in " + wait.call;
+    case WaitKind::unknown:
+      return wait.call.empty() || state_of(scene, thread) == "stopped" ? "" : "waits in " + wait.call;
     default: return is_io(wait.kind) ? on_descriptors(thread) : "";
   }
 }
@@ -108,7 +109,8 @@ std::string lock_of(const Scene& scene, const Thread& waiter) {
   switch (wait.kind) {
     case WaitKind::mutex: return named("mutex", wait.name, wait.address);
     case WaitKind::rwlock:
-      return named("read-write lock", wait.name, wait.address) + (wait.readers > 0 ? fmt::format(" ({} inside)", model::spell_count(wait.readers, "reader")) : "");
+      return named("read-write lock", wait.name, wait.address) +
+             (wait.readers > 0 ? fmt::format(" ({} inside)", model::spell_count(wait.readers, "reader")) : "");
     case WaitKind::stdio_lock:
       return wait.name.find("stdout") != std::string::npos ? "the lock of stdout" : "the lock of a stdio stream";
     case WaitKind::loader_lock: return "the dynamic loader's lock";
