@@ -57,6 +57,12 @@ if(POOLSTAT_BUILD_TOOL)
   add_subdirectory(tools/poolstat)
 endif()
 
+if(PROJECT_IS_TOP_LEVEL)
+  add_custom_target(poolstat_layers ALL
+    COMMAND ${CMAKE_COMMAND} -DROOT=${PROJECT_SOURCE_DIR} -P ${PROJECT_SOURCE_DIR}/cmake/CheckLayers.cmake
+    COMMENT "Checking the layers" VERBATIM)
+endif()
+
 if(PROJECT_IS_TOP_LEVEL AND BUILD_TESTING)
   enable_testing()
   if(POOLSTAT_BUILD_TOOL)
@@ -69,6 +75,8 @@ if(PROJECT_IS_TOP_LEVEL AND BUILD_TESTING)
   add_subdirectory(tests)
   if(POOLSTAT_BUILD_TOOL AND POOLSTAT_BUILD_BENCHMARKS)
     add_subdirectory(bench/capture)
+    add_subdirectory(bench/scale)
+    add_subdirectory(bench/soak)
   endif()
   if(POOLSTAT_BUILD_DURABLE)
     add_subdirectory(samples/durable)

@@ -5,11 +5,12 @@ build_packages=(g++ cmake make ninja-build ccache pkgconf libunwind-dev libdw-de
   nlohmann-json3-dev libcli11-dev libcpp-httplib-dev libsqlite3-dev libpq-dev)
 test_libraries=(catch2 libvalijson-dev)
 test_packages=("${test_libraries[@]}" postgresql)
-bench_packages=(libasio-dev libtbb-dev elfutils gdb)
+bench_packages=(libasio-dev libtbb-dev elfutils gdb time)
 all_test_packages=("${bench_packages[@]}" clang-19 libdebuginfod1 libabsl-dev libglib2.0-dev
   libspdlog-dev rustc:rustc redis-server nginx curl default-jdk-headless:javac nodejs:node python3
   debian-archive-keyring chromium prometheus tmux systemd git groff-base dpkg-dev file liblzma-dev libbz2-dev
-  rabbitmq-server librabbitmq-dev)
+  rabbitmq-server librabbitmq-dev musl-tools)
+fuzz_packages=(clang-19 libclang-rt-19-dev gdb)
 
 cache=${XDG_CACHE_HOME:-$HOME/.cache}/poolstat
 newer_glibc=$cache/glibc/usr/lib/x86_64-linux-gnu

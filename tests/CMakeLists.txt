@@ -29,7 +29,7 @@ function(poolstat_add_test name)
   catch_discover_tests(${name}_test TEST_PREFIX "${name}: " PROPERTIES TIMEOUT ${arg_TIMEOUT} LABELS ${arg_LABEL})
 endfunction()
 
-add_library(poolstat_test_child STATIC support/child.cpp)
+add_library(poolstat_test_child STATIC support/child.cpp support/made_up.cpp)
 poolstat_configure(poolstat_test_child)
 target_include_directories(poolstat_test_child PUBLIC .)
 
@@ -46,6 +46,8 @@ if(POOLSTAT_SANITIZE)
   target_compile_definitions(poolstat_test_in_process PUBLIC POOLSTAT_SANITIZED)
 else()  # a sanitizer needs operator new for itself
   target_sources(executor_test PRIVATE support/allocations.cpp)
+  poolstat_add_test(faults LINK poolstat_test_in_process poolstat::probes
+    SOURCES faults/memory_test.cpp faults/resources_test.cpp support/allocations.cpp)
 endif()
 poolstat_add_test(probes SOURCES probes/probes_test.cpp LINK poolstat_test_in_process poolstat::probes)
 include(service/lifecycle.cmake)
@@ -61,6 +63,10 @@ endif()
 # Outside it.
 if(POOLSTAT_BUILD_TOOL)
   include(outside.cmake)
+  add_subdirectory(fuzz)
 endif()
 
 include(monitoring/monitoring.cmake)
+if(POOLSTAT_TEST_ALL AND POOLSTAT_BUILD_TOOL AND POOLSTAT_BUILD_DURABLE)
+  include(docs/examples.cmake)
+endif()

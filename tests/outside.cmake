@@ -8,7 +8,6 @@ add_library(poolstat_test_tool STATIC
 poolstat_configure(poolstat_test_tool)
 target_compile_options(poolstat_test_tool PRIVATE -O0 -g1)
 set_property(SOURCE support/tool.cpp PROPERTY COMPILE_DEFINITIONS
-  
   BUILD_DIR="${PROJECT_BINARY_DIR}" SOURCE_DIR="${PROJECT_SOURCE_DIR}" NEWER_GLIBC_DIR="${POOLSTAT_NEWER_GLIBC}")
 target_link_libraries(poolstat_test_tool PUBLIC poolstat_test_child poolstat_test_main poolstat_render ${CMAKE_DL_LIBS})
 set(under_test ordered_shutdown poolstat_tool poolstat_hangs poolstat_test_targets)
@@ -22,9 +21,9 @@ poolstat_add_test(diagnose SOURCES diagnose/rules_test.cpp LINK poolstat_diagnos
 poolstat_add_test(render LINK poolstat_test_tool nlohmann_json::nlohmann_json
   SOURCES render/schema_test.cpp render/views_test.cpp)
 target_include_directories(render_test SYSTEM PRIVATE ${POOLSTAT_VALIJSON})
-poolstat_add_test(tool LINK poolstat_test_tool
+poolstat_add_test(tool LINK poolstat_test_tool nlohmann_json::nlohmann_json
   SOURCES tool/commands_test.cpp tool/ending_test.cpp tool/post_mortem_test.cpp
-          tool/instrumented_test.cpp tool/unmodified_test.cpp)
+          tool/instrumented_test.cpp tool/released_test.cpp tool/unmodified_test.cpp tool/untrusted_test.cpp)
 foreach(test capture render tool)
   add_dependencies(${test}_test ${under_test})
 endforeach()
@@ -41,7 +40,7 @@ if(POOLSTAT_TEST_ALL)
 
   add_subdirectory(libraries)
   poolstat_add_test(world LABEL all LINK poolstat_test_tool
-    SOURCES capture/cores_test.cpp capture/surroundings_test.cpp render/browser_test.cpp
+    SOURCES capture/cores_test.cpp capture/other_systems_test.cpp capture/surroundings_test.cpp render/browser_test.cpp
             libraries/libraries_test.cpp servers/servers_test.cpp)
   set_source_files_properties(servers/servers_test.cpp PROPERTIES
     COMPILE_DEFINITIONS "POSTGRESQL_DIR=\"${POOLSTAT_POSTGRESQL_PROGRAMS}\";NGINX=\"${POOLSTAT_NGINX}\"")

@@ -9,6 +9,7 @@ pkg_check_modules(libunwind REQUIRED IMPORTED_TARGET libunwind-generic)
 
 poolstat_add_layer(capture
   access.cpp call_wait.cpp capture.cpp core_file.cpp demangle.cpp descriptors.cpp file_locks.cpp files.cpp
+  foreign_libc.cpp
   frame_pointer.cpp futex_wait.cpp late_names.cpp live_threads.cpp look.cpp memory.cpp module.cpp module_files.cpp
   moving_threads.cpp observation.cpp open_files.cpp post_mortem.cpp proc.cpp proc_text.cpp processor_clocks.cpp
   records.cpp related_processes.cpp sockets.cpp source_index.cpp stack_table.cpp symbols.cpp thread_directory.cpp

@@ -93,12 +93,13 @@ class Watcher {
         options_(options),
         handover_(handover),
         outline_(outline_of(proc_)),
-        records_(proc_),
+        records_(Records::search(proc_)),
         looker_(proc_, options.debug) {
     outline_.refusal = memory_refusal(proc_);
     outline_.incomplete = !is_for_this_processor(proc_);
     if (outline_.incomplete)
-      unknowns_.emplace_back("it is not an x86-64 program, so its stacks and waits cannot be read");
+      unknowns_.emplace_back(
+          "it is a 32-bit program, so only the states of its threads can be read, not their stacks and waits");
   }
 
   // False if a look was cut short.
@@ -121,7 +122,7 @@ class Watcher {
     Observation observation;
     const bool has_window = options_.window > 0s;
     read_status(proc_, observation);
-    if (records_.empty()) records_ = Records(proc_);
+    if (records_.empty() && first != nullptr) records_ = Records::search(proc_);
     if (!records_.empty()) observation.reading = records_.read(is_last && has_window);
     const LookOptions look_options{.deadline = Clock::now() + options_.deadline,
                                    .may_stop = options_.may_stop && is_last,

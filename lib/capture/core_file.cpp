@@ -13,6 +13,14 @@ namespace {
 
 using Bytes = std::span<const std::byte>;
 
+constexpr std::size_t mapping_limit = 2'000'000;
+constexpr std::uint64_t notes_limit = std::uint64_t{2} << 30U;  // a thread's registers may take 12 KiB
+constexpr std::size_t path_limit = 4096;
+
+void refuse_past(std::size_t count, std::size_t limit, const std::string& things) {
+  if (count > limit) throw CannotLook("it has over " + std::to_string(limit) + " " + things + ", the limit");
+}
+
 std::uint64_t word_at(Bytes bytes, std::size_t index) {
   std::uint64_t word = 0;
   if (index < bytes.size() / sizeof word) std::memcpy(&word, bytes.data() + index * sizeof word, sizeof word);
@@ -41,19 +49,23 @@ CoreFile::CoreFile(ScopedDescriptor file) : file_(std::move(file)) {
     throw CannotLook("it is cut off, or is no ELF file");
   if (header.e_type != ET_CORE) throw CannotLook("it is a program or a library, not a core");
   if (header.e_machine != processor::elf_machine || header.e_ident[EI_CLASS] != ELFCLASS64)
-    throw CannotLook("it is not the core of an x86-64 program");
+    throw CannotLook("it is the core of a 32-bit program or of another processor, and only x86-64 can be read");
   elf_getphdrnum(elf.get(), &count);
+  refuse_past(count, mapping_limit, "segments");
 
   std::vector<GElf_Phdr> loads;
+  std::uint64_t notes_bytes = 0;
   for (std::size_t index = 0; index < count; ++index) {
     GElf_Phdr segment;
     if (gelf_getphdr(elf.get(), static_cast<int>(index), &segment) == nullptr) break;
     if (segment.p_offset + segment.p_filesz > static_cast<std::uint64_t>(status.st_size)) is_cut_off = true;
     if (segment.p_type == PT_LOAD && segment.p_vaddr + segment.p_memsz > segment.p_vaddr) loads.push_back(segment);
+    if (segment.p_type != PT_NOTE) continue;
+    constexpr std::uint64_t least_cost = notes_limit / 1000;  // libelf searches all earlier chunks for each new one
+    notes_bytes += std::clamp(segment.p_filesz, least_cost, notes_limit + 1);
+    if (notes_bytes > notes_limit) throw CannotLook("its notes are past the limit of 2 GiB, or of 1000 segments");
     Elf_Data* notes =
-        segment.p_type == PT_NOTE
-            ? elf_getdata_rawchunk(elf.get(), static_cast<std::int64_t>(segment.p_offset), segment.p_filesz, ELF_T_NHDR)
-            : nullptr;
+        elf_getdata_rawchunk(elf.get(), static_cast<std::int64_t>(segment.p_offset), segment.p_filesz, ELF_T_NHDR);
     GElf_Nhdr note;
     for (std::size_t at = 0, owner = 0, body = 0;
          notes != nullptr && (at = gelf_getnote(notes, at, &note, &owner, &body)) != 0;) {
@@ -80,6 +92,7 @@ CoreFile::CoreFile(ScopedDescriptor file) : file_(std::move(file)) {
 void CoreFile::read_note(std::uint32_t type, Bytes note) {
   if (type == NT_PRSTATUS) {
     if (const auto thread = processor::parse_thread_note(note)) threads.push_back(*thread);
+    refuse_past(threads.size(), model::thread_limit, "threads");
   } else if (elf_prpsinfo process{}; type == NT_PRPSINFO && note.size() >= sizeof process) {
     std::memcpy(&process, note.data(), sizeof process);
     pid = process.pr_pid;
@@ -99,11 +112,13 @@ void CoreFile::read_file_note(Bytes note) {
   const std::uint64_t count = word_at(note, 0);
   const std::uint64_t words = note.size() / sizeof count;
   if (words < 2 || count > (words - 2) / 3) return;
+  refuse_past(mapped_.size() + count, mapping_limit, "mapped files");
   std::span paths(reinterpret_cast<const char*>(note.data()), note.size());
   paths = paths.subspan((2 + 3 * count) * sizeof count);
   std::map<std::string, std::uint64_t> inodes;
   for (std::size_t index = 2; index < 2 + 3 * count; index += 3) {
-    const std::string path = text_of(paths);
+    const std::string path = text_of(paths.first(std::min(paths.size(), path_limit + 1)));
+    refuse_past(path.size(), path_limit, "bytes in a path");
     paths = paths.subspan(std::min(paths.size(), path.size() + 1));
     // gcore has no segment for a file's unchanged pages, and so no permissions. Code is among them.
     const Mapping mapping{.start = word_at(note, index),

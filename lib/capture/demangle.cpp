@@ -21,7 +21,7 @@ bool has_rust_hash(std::string_view symbol) {
 bool is_rust_symbol(std::string_view symbol) { return symbol.starts_with("_R") || has_rust_hash(symbol); }
 
 std::string demangle(std::string_view symbol) {
-  std::string name(symbol.substr(0, symbol.find('@')));
+  std::string name(symbol.substr(0, std::min(symbol.find('@'), name_limit)));
   for (const std::string_view suffix : {".cold", ".part.", ".isra.", ".constprop.", ".lto_priv.", ".llvm."}) {
     name.resize(std::min(name.size(), name.find(suffix)));
   }
@@ -29,7 +29,7 @@ std::string demangle(std::string_view symbol) {
   if (has_rust_hash(name)) name.replace(name.size() - rust_hash_length, rust_hash_length, "E");
   const std::unique_ptr<char, decltype(&std::free)> demangled(
       abi::__cxa_demangle(name.c_str(), nullptr, nullptr, nullptr), &std::free);
-  return demangled ? demangled.get() : name;
+  return demangled ? std::string(std::string_view(demangled.get()).substr(0, name_limit)) : name;
 }
 
 }  // namespace poolstat::capture

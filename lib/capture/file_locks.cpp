@@ -9,13 +9,6 @@
 namespace poolstat::capture {
 namespace {
 
-struct FileLock {
-  bool whole_file = false;  // flock(), whose locks never meet those of fcntl()
-  bool per_process = false;
-  bool exclusive = true;
-  std::uint64_t first = 0, last = UINT64_MAX;
-};
-
 FileLock wanted_lock(const WaitSite& site) {
   if (site.call.number == SYS_flock) return {.whole_file = true, .exclusive = (site.int_argument(1) & LOCK_EX) != 0};
   FileLock lock{.per_process = site.int_argument(1) == F_SETLKW};
@@ -27,18 +20,6 @@ FileLock wanted_lock(const WaitSite& site) {
     if (request->l_len > 0) lock.last = lock.first + static_cast<std::uint64_t>(request->l_len) - 1;
   }
   return lock;
-}
-
-// "lock: 1: POSIX ADVISORY WRITE 4121 fe:00:1234 0 EOF"
-std::optional<FileLock> parse_lock(std::string_view line, std::uint64_t inode) {
-  const auto words = split(line);
-  if (words.size() != 9 || words[0] != "lock:") return std::nullopt;
-  if (parse_number(words[6].substr(words[6].rfind(':') + 1)) != inode) return std::nullopt;
-  return FileLock{.whole_file = words[2] == "FLOCK",
-                  .per_process = words[2] == "POSIX",
-                  .exclusive = words[4] == "WRITE",
-                  .first = parse_number(words[7]).value_or(0),
-                  .last = parse_number(words[8]).value_or(UINT64_MAX)};
 }
 
 }  // namespace

@@ -5,10 +5,10 @@
 #include <sys/stat.h>
 #include <zlib.h>
 
+#include <algorithm>
 #include <cstring>
 #include <filesystem>
 #include <memory>
-#include <sstream>
 
 #include "capture/files.hpp"
 #include "model/spelling.hpp"
@@ -66,13 +66,19 @@ ScopedDescriptor copy_of_segments(const Module& module, Memory& memory) {
 
 }  // namespace
 
+bool ModuleFiles::is_harmless(const std::string& path) {
+  if (std::error_code missing; !std::filesystem::is_other(path, missing)) return true;
+  const std::string note = path + " is not a regular file, and was not opened";
+  if (std::ranges::find(unknowns_, note) == unknowns_.end()) unknowns_.push_back(note);
+  return false;
+}
+
 ScopedDescriptor ModuleFiles::open_file(const Module& module) {
   const std::string name(model::base_name(module.path()));
   std::vector<std::string> paths{module.path()};  // ours, as it is if the process is in a chroot
   if (proc_ != nullptr) {
-    std::ostringstream range;  // for the privileged
-    range << "map_files/" << std::hex << module.first_mapping.start << '-' << module.first_mapping.end;
-    paths = {proc_->path(range.str()), proc_->path("root") + module.path(), module.path(), proc_->path("exe")};
+    paths = {proc_->mapped_file(module.first_mapping), proc_->path("root") + module.path(), module.path(),
+             proc_->path("exe")};
   } else if (module.build_id.empty()) {
     return memory_ != nullptr ? open_regular(module.path()) : ScopedDescriptor();  // there is nothing to check it by
   }

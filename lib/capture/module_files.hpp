@@ -34,6 +34,9 @@ class ModuleFiles {
   ScopedDescriptor open_binary(const Module& module);
   ScopedDescriptor open_debug_file(const Module& module, const DebugLink& link);
 
+  // False, with a note, for a FIFO or a device: opening the one would hang, and the other may act on it.
+  bool is_harmless(const std::string& path);
+
   [[nodiscard]] bool may_use_debuginfod() const { return search_.debuginfod; }
   [[nodiscard]] const std::vector<std::string>& unknowns() const { return unknowns_; }
 

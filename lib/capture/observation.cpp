@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "capture/foreign_libc.hpp"
 #include "model/spelling.hpp"
 
 namespace poolstat::capture {
@@ -133,6 +134,7 @@ model::Snapshot assemble(model::Process process, const Observation* first, const
     if (first->reading) process.earlier_recording = first->reading->recording;
   }
   snapshot.processes.push_back(std::move(process));
+  withhold_verdict_on_foreign_locks(snapshot);
   return snapshot;
 }
 

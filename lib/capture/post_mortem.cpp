@@ -10,6 +10,7 @@
 #include "capture/call_wait.hpp"
 #include "capture/core_file.hpp"
 #include "capture/files.hpp"
+#include "capture/foreign_libc.hpp"
 #include "capture/records.hpp"
 #include "capture/stack_table.hpp"
 #include "model/spelling.hpp"
@@ -24,6 +25,7 @@ class CoreThreads final : public ThreadDirectory {
   CoreThreads(CoreFile& core, AddressSpace& space) : core_(core), space_(space) {
     // A core that was taken from outside a PID namespace has the outer ids, and its locks the inner ones.
     for (const processor::CoreThread& thread : core.threads) {
+      by_descriptor_.try_emplace(thread.descriptor, thread.tid);
       const bool has_descriptor = processor::is_thread_descriptor(thread.descriptor, core);
       ids[has_descriptor ? core.read<Pid>(thread.descriptor + processor::thread_id_offset).value_or(0) : 0] =
           thread.tid;
@@ -46,8 +48,8 @@ class CoreThreads final : public ThreadDirectory {
   }
 
   std::optional<Owner> with_descriptor(Address descriptor) override {
-    const auto found = std::ranges::find(core_.threads, descriptor, &processor::CoreThread::descriptor);
-    return found != core_.threads.end() ? std::optional(Owner{core_.pid, found->tid}) : std::nullopt;
+    const auto found = by_descriptor_.find(descriptor);
+    return found != by_descriptor_.end() ? std::optional(Owner{core_.pid, found->second}) : std::nullopt;
   }
 
   std::map<Pid, Pid> ids;  // the core's, by those that the process knew
@@ -55,6 +57,7 @@ class CoreThreads final : public ThreadDirectory {
  private:
   CoreFile& core_;
   AddressSpace& space_;
+  std::map<Address, Pid> by_descriptor_;
   bool has_every_id_ = false;
 };
 
@@ -87,6 +90,7 @@ std::vector<ScopedDescriptor> record_files(CoreFile& core, std::vector<std::stri
   int memfd = -1;
   for (const Mapping& piece : pieces) {
     if (piece.offset == 0) {
+      if (files.size() == record_limit) continue;
       ScopedDescriptor file =
           in_memory(piece) ? ScopedDescriptor(memfd_create("record", MFD_CLOEXEC)) : open_regular(piece.path);
       if (in_memory(piece)) memfd = file.get();
@@ -168,11 +172,13 @@ model::Snapshot read_core(const std::string& path, const DebugSearch& search) {
   if (core.is_cut_off)
     snapshot.unknowns.insert(snapshot.unknowns.begin(), "the core is cut off, so part of the memory is missing");
   snapshot.unknowns.insert(snapshot.unknowns.end(), files.unknowns().begin(), files.unknowns().end());
-  snapshot.processes.front().incomplete =
-      core.is_cut_off || std::ranges::none_of(snapshot.stacks, &model::Stack::complete);
-  if (snapshot.processes.front().incomplete)
-    std::rotate(snapshot.unknowns.begin(), snapshot.unknowns.begin() + (core.is_cut_off ? 0 : 1),
-                snapshot.unknowns.end());
+  bool& incomplete = snapshot.processes.front().incomplete;
+  incomplete = core.is_cut_off;
+  if (files.unknowns().empty()) withhold_verdict_on_foreign_locks(snapshot);  // a missing libc would pass for one
+  if (!incomplete && std::ranges::none_of(snapshot.stacks, &model::Stack::complete)) {
+    incomplete = true;
+    std::rotate(snapshot.unknowns.begin(), snapshot.unknowns.begin() + 1, snapshot.unknowns.end());
+  }
 
   const std::chrono::seconds age(std::clamp<std::time_t>(std::time(nullptr) - modified_at(path) - 1, 0, INT32_MAX));
   if (Records records(record_files(core, snapshot.unknowns), age, directory.ids); !records.empty())

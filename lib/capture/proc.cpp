@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <csignal>
+#include <sstream>
 #include <utility>
 
 #include "capture/files.hpp"
@@ -63,6 +64,12 @@ std::string Proc::path(std::string_view file) const { return folder_of(live_tid(
 
 std::string Proc::thread_path(Pid tid, std::string_view file) const {
   return (folder_of(pid_) + "task/" + std::to_string(tid) + "/").append(file);
+}
+
+std::string Proc::mapped_file(const Mapping& mapping) const {
+  std::ostringstream range;
+  range << "map_files/" << std::hex << mapping.start << '-' << mapping.end;
+  return path(range.str());
 }
 
 std::string Proc::read(std::string_view file) const { return read_text(path(file)).value_or(""); }

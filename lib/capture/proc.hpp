@@ -32,7 +32,8 @@ class Proc {
 
   [[nodiscard]] std::string path(std::string_view file) const;  // of what the threads share
   [[nodiscard]] std::string thread_path(Pid tid, std::string_view file) const;
-  [[nodiscard]] std::string read(std::string_view file) const;  // empty on failure
+  [[nodiscard]] std::string mapped_file(const Mapping& mapping) const;  // a path that only the privileged can open
+  [[nodiscard]] std::string read(std::string_view file) const;          // empty on failure
   [[nodiscard]] std::string read(Pid tid, std::string_view file) const;
 
   [[nodiscard]] std::vector<Pid> tids() const;

@@ -130,6 +130,18 @@ std::vector<Mapping> parse_maps(std::string_view text) {
   return mappings;
 }
 
+// "lock: 1: POSIX ADVISORY WRITE 4121 fe:00:1234 0 EOF"
+std::optional<FileLock> parse_lock(std::string_view line, std::uint64_t inode) {
+  const auto words = split(line);
+  if (words.size() != 9 || words[0] != "lock:") return std::nullopt;
+  if (parse_number(words[6].substr(words[6].rfind(':') + 1)) != inode) return std::nullopt;
+  return FileLock{.whole_file = words[2] == "FLOCK",
+                  .per_process = words[2] == "POSIX",
+                  .exclusive = words[4] == "WRITE",
+                  .first = parse_number(words[7]).value_or(0),
+                  .last = parse_number(words[8]).value_or(UINT64_MAX)};
+}
+
 std::string_view without_deleted(std::string_view path) {
   constexpr std::string_view mark = " (deleted)";
   return path.ends_with(mark) ? path.substr(0, path.size() - mark.size()) : path;

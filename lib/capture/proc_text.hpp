@@ -71,6 +71,14 @@ struct Mapping {
 };
 std::vector<Mapping> parse_maps(std::string_view text);
 
+struct FileLock {
+  bool whole_file = false;  // flock(), whose locks never meet those of fcntl()
+  bool per_process = false;
+  bool exclusive = true;
+  std::uint64_t first = 0, last = UINT64_MAX;
+};
+std::optional<FileLock> parse_lock(std::string_view line, std::uint64_t inode);  // a line of fdinfo
+
 std::string_view without_deleted(std::string_view path);
 
 }  // namespace poolstat::capture

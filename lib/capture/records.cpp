@@ -86,6 +86,11 @@ Records::Records(std::span<const ScopedDescriptor> files, Span age, std::map<Pid
 }
 
 void Records::add_reader(const ScopedDescriptor& file) {
+  if (readers_.size() + unknowns_.size() >= record_limit) {
+    if (readers_.size() + unknowns_.size() == record_limit)
+      unknowns_.push_back("only " + std::to_string(record_limit) + " flight records were read, the limit");
+    return;
+  }
   try {
     record::Reader reader(file.get());
     if (!proc_ || reader.owner().pid == proc_->inner_id(proc_->pid())) readers_.push_back(std::move(reader));
@@ -94,8 +99,26 @@ void Records::add_reader(const ScopedDescriptor& file) {
   }
 }
 
-Records Records::open(const Proc& proc) {
+Records Records::search(const Proc& proc) {
   Records records(proc);
+  if (!records.empty() || !records.unknowns_.empty()) return records;
+  for (const Mapping& mapping : parse_maps(proc.read("maps"))) {
+    if (mapping.offset != 0 || !mapping.shared || !is_named_as_record(mapping.path)) continue;
+    ScopedDescriptor file = open_regular(proc.mapped_file(mapping));
+    if (!file) file = open_regular(proc.path("root") + mapping.path);
+    if (file) {
+      records.add_reader(file);
+    } else if (records.unknowns_.empty()) {
+      records.unknowns_.emplace_back(
+          "the process has closed the descriptor of its flight record, which can now be read only with "
+          "CAP_SYS_ADMIN; with POOLSTAT_DIR set it would be found by name");
+    }
+  }
+  return records;
+}
+
+Records Records::open(const Proc& proc) {
+  Records records = search(proc);
   if (!records.empty()) return records;
   if (records.refused_) throw CannotLook(explain_refusal(proc));
   if (!records.unknowns_.empty()) throw CannotLook(records.unknowns_.front());

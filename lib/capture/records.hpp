@@ -23,12 +23,16 @@ struct RecordReading {
   bool is_copy = false;
 };
 
+inline constexpr std::size_t record_limit = 100;  // of one process; as many as a library tries names for
+
 bool is_named_as_record(std::string_view path);
 
 class Records {
  public:
   // Those that the process owns. One that it merely inherited at fork is its parent's.
   explicit Records(Proc proc);
+  // The same, and if there are none, those whose descriptor it has closed. That reads its mappings, which can block.
+  static Records search(const Proc& proc);
   // The same, but throws CannotLook if there are none, or they are out of reach.
   static Records open(const Proc& proc);
   // A record file, of a process that may be long gone. Throws CannotLook.

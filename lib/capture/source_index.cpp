@@ -3,6 +3,8 @@
 #include <dwarf.h>
 
 #include <algorithm>
+#include <cstring>
+#include <filesystem>
 #include <optional>
 
 #include "capture/demangle.hpp"
@@ -12,10 +14,21 @@ namespace {
 
 constexpr int depth_limit = 200;  // debug information is not trusted to end
 
+std::string cut(const char* text) { return text != nullptr ? std::string(text, strnlen(text, name_limit)) : ""; }
+
 std::string text_of(Dwarf_Die entry, unsigned int name) {
   Dwarf_Attribute attribute;
-  const char* text = dwarf_formstring(dwarf_attr_integrate(&entry, name, &attribute));
-  return text != nullptr ? text : "";
+  return cut(dwarf_formstring(dwarf_attr_integrate(&entry, name, &attribute)));
+}
+
+// Unlike text_of, this follows no reference, and so opens no other file.
+std::string own_text_of(Dwarf_Die entry, unsigned int name) {
+  Dwarf_Attribute attribute;
+  return cut(dwarf_formstring(dwarf_attr(&entry, name, &attribute)));
+}
+
+std::string split_name_of(Dwarf_Die unit) {
+  return own_text_of(unit, dwarf_hasattr(&unit, DW_AT_dwo_name) != 0 ? DW_AT_dwo_name : DW_AT_GNU_dwo_name);
 }
 
 std::optional<Dwarf_Word> number_of(Dwarf_Die entry, unsigned int name) {
@@ -59,21 +72,24 @@ std::string file_of_call(Dwarf_Die unit, Dwarf_Die call) {
   Dwarf_Files* files = nullptr;
   const auto index = number_of(call, DW_AT_call_file);
   if (!index || dwarf_getsrcfiles(&unit, &files, nullptr) != 0) return {};
-  const char* file = dwarf_filesrc(files, *index, nullptr, nullptr);
-  return file != nullptr ? file : "";
-}
-
-// With -gsplit-dwarf the unit in the module is a skeleton, and its entries are in a .dwo file.
-Dwarf_Die whole_unit(Dwarf_Die unit) {
-  std::uint8_t type = 0;
-  Dwarf_Die split{};
-  dwarf_cu_info(unit.cu, nullptr, &type, nullptr, &split, nullptr, nullptr, nullptr);
-  return type == DW_UT_skeleton && split.addr != nullptr ? split : unit;
+  return cut(dwarf_filesrc(files, *index, nullptr, nullptr));
 }
 
 }  // namespace
 
-SourceIndex::SourceIndex(Dwarf* dwarf) {
+// With -gsplit-dwarf the unit in the module is a skeleton, and its entries are in a .dwo file.
+Dwarf_Die SourceIndex::whole_unit(Dwarf_Die unit) {
+  std::uint8_t type = 0;
+  dwarf_cu_info(unit.cu, nullptr, &type, nullptr, nullptr, nullptr, nullptr, nullptr);
+  if (type != DW_UT_skeleton) return unit;
+  const std::string name = split_name_of(unit);
+  if (!may_open_(name) || !may_open_(std::filesystem::path(own_text_of(unit, DW_AT_comp_dir)) / name)) return unit;
+  Dwarf_Die split{};
+  dwarf_cu_info(unit.cu, nullptr, nullptr, nullptr, &split, nullptr, nullptr, nullptr);
+  return split.addr != nullptr ? split : unit;
+}
+
+SourceIndex::SourceIndex(Dwarf* dwarf, MayOpen may_open) : may_open_(std::move(may_open)) {
   Dwarf_CU* unit = nullptr;
   Dwarf_Die entry;
   while (dwarf_get_units(dwarf, unit, &unit, nullptr, nullptr, &entry, nullptr) == 0) add_ranges(entry, unit_ranges_);
@@ -130,7 +146,7 @@ std::string SourceIndex::plain_name(Dwarf_Die entry, int depth) {
   const auto& parents = unit_of(entry).parents;
   const auto parent = parents.find(dwarf_dieoffset(&entry));
   if (parent == parents.end() || name.empty() || depth == depth_limit) return name;
-  return plain_name(parent->second, depth + 1) + "::" + name;
+  return (plain_name(parent->second, depth + 1) + "::" + name).substr(0, name_limit);
 }
 
 std::vector<SourceIndex::Function> SourceIndex::functions_at(Dwarf_Addr address) {
@@ -143,7 +159,7 @@ std::vector<SourceIndex::Function> SourceIndex::functions_at(Dwarf_Addr address)
     int line = 0;
     const char* file = dwarf_linesrc(row, nullptr, nullptr);
     if (file != nullptr && dwarf_lineno(row, &line) == 0)
-      next = {.file = file, .line = static_cast<std::uint32_t>(line)};
+      next = {.file = cut(file), .line = static_cast<std::uint32_t>(line)};
   }
   const Range* function = range_at(unit_of(whole_unit(unit)).functions, address);
   if (function == nullptr) return {next};  // assembly

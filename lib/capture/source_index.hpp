@@ -5,6 +5,7 @@
 
 #include <elfutils/libdw.h>
 
+#include <functional>
 #include <map>
 #include <string>
 #include <unordered_map>
@@ -16,7 +17,9 @@ namespace poolstat::capture {
 
 class SourceIndex {
  public:
-  explicit SourceIndex(Dwarf* dwarf);
+  // libdw opens the files that debug information names, whatever they are. It is let only if this says so.
+  using MayOpen = std::function<bool(const std::string& name)>;
+  SourceIndex(Dwarf* dwarf, MayOpen may_open);
 
   struct Function {
     std::string linkage_name;  // mangled; local functions have none
@@ -40,9 +43,11 @@ class SourceIndex {
   static void add_ranges(Dwarf_Die entry, std::vector<Range>& ranges);
   static const Range* range_at(const std::vector<Range>& ranges, Dwarf_Addr address);
   static void index_children(Dwarf_Die scope, Dwarf_Die named_scope, Unit& unit, int depth);
+  Dwarf_Die whole_unit(Dwarf_Die unit);
   Unit& unit_of(Dwarf_Die entry);
   std::string plain_name(Dwarf_Die entry, int depth);
 
+  MayOpen may_open_;
   std::vector<Range> unit_ranges_;
   std::map<Dwarf_CU*, Unit> units_;
 };

@@ -29,7 +29,13 @@ std::size_t StackTable::index_of(const RawStack& raw) {
   for (std::size_t i = 0; i < raw.frames.size(); ++i) {
     const std::vector<model::Frame>& frames = frames_of(raw.frames[i]);
     stack.frames.insert(stack.frames.end(), frames.begin(), frames.end());
+    for (const model::Frame& frame : frames)
+      bytes_ += sizeof frame + frame.function.size() + frame.file.size() + frame.module.size();
     if (i + 1 == raw.frames.size()) break;
+    if (bytes_ > bytes_limit) {
+      stack.complete = false;
+      break;
+    }
     std::string entry = entered_as(raw.frames[i], raw.frames[i + 1]);
     if (entry != stack.frames.back().function) stack.frames.back().entered_as = std::move(entry);
   }

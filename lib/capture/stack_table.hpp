@@ -21,6 +21,10 @@ class StackTable {
   const std::vector<model::Frame>& frames_of(const RawFrame& raw);
   std::string entered_as(const RawFrame& frame, const RawFrame& caller);
 
+  // Of all frames together, so that a report stays within what can be read back. Later stacks get one frame each.
+  static constexpr std::size_t bytes_limit = std::size_t{128} << 20U;
+
+  std::size_t bytes_ = 0;
   AddressSpace& space_;
   Symbols& symbols_;
   std::map<RawFrame, std::vector<model::Frame>> frames_;

@@ -5,9 +5,12 @@
 
 #include <algorithm>
 #include <cstring>
+#include <filesystem>
 #include <tuple>
+#include <utility>
 
 #include "capture/demangle.hpp"
+#include "capture/files.hpp"
 #include "capture/source_index.hpp"
 
 namespace poolstat::capture {
@@ -17,6 +20,7 @@ class Symbols::OfModule {
   OfModule(const Module& module, ModuleFiles& files) : module_(module), files_(files) {
     ScopedDescriptor file = files.open_binary(module);
     if (!file) return;
+    note_place(file);
     handle_ =
         dwfl_report_elf(session_.get(), module.path().c_str(), module.path().c_str(), file.get(), module.bias, true);
     dwfl_report_end(session_.get(), nullptr, nullptr);
@@ -42,8 +46,13 @@ class Symbols::OfModule {
   }
 
   std::vector<SourceIndex::Function> functions_at(Address address) {
-    if (!source_index_ && handle_ != nullptr) {
-      if (Dwarf* dwarf = dwfl_module_getdwarf(handle_, &dwarf_bias_)) source_index_.emplace(dwarf);
+    if (handle_ != nullptr && !std::exchange(has_sought_dwarf_, true)) {
+      Dwarf* dwarf = dwfl_module_getdwarf(handle_, &dwarf_bias_);
+      const char* shared_name = "";
+      const void* id = nullptr;
+      if (dwarf != nullptr) dwelf_dwarf_gnu_debugaltlink(dwarf, &shared_name, &id);
+      if (dwarf != nullptr && may_open(shared_name))
+        source_index_.emplace(dwarf, [this](const std::string& name) { return may_open(name); });
     }
     if (!source_index_) return {};
     return source_index_->functions_at(address - dwarf_bias_);
@@ -70,6 +79,17 @@ class Symbols::OfModule {
     bool local;
   };
 
+  void note_place(const ScopedDescriptor& file) {
+    places_.emplace_back(read_link("/proc/self/fd/" + std::to_string(file.get())).value_or(""));
+  }
+
+  // libdw looks for a name beside the file that gave it, and for a package of .dwo files under that file's own.
+  bool may_open(const std::string& name) {
+    return std::ranges::all_of(places_, [&](const std::filesystem::path& place) {
+      return files_.is_harmless(place.parent_path() / name) && files_.is_harmless(place.string() + ".dwp");
+    });
+  }
+
   // libdwfl's own look-up is a linear search.
   std::vector<Entry> read_symbols() {
     std::vector<Entry> entries;
@@ -91,7 +111,7 @@ class Symbols::OfModule {
   // search would ask debuginfod servers unasked.
   static int find_debug_file(Dwfl_Module* handle, void** user_data, const char* name, Dwarf_Addr base, const char* file,
                              const char* link_name, GElf_Word checksum, char** found_name) {
-    const auto& self = *static_cast<OfModule*>(*user_data);
+    auto& self = *static_cast<OfModule*>(*user_data);
     DebugLink link{
         .build_id = self.module_.build_id, .name = link_name != nullptr ? link_name : "", .checksum = checksum};
     Dwarf_Addr bias = 0;
@@ -103,7 +123,10 @@ class Symbols::OfModule {
       if (length > 0)
         link.build_id = hexadecimal({static_cast<const unsigned char*>(id), static_cast<std::size_t>(length)});
     }
-    if (ScopedDescriptor found = self.files_.open_debug_file(self.module_, link)) return found.release();
+    if (ScopedDescriptor found = self.files_.open_debug_file(self.module_, link)) {
+      self.note_place(found);
+      return found.release();
+    }
     if (!self.files_.may_use_debuginfod()) return -1;
     return dwfl_standard_find_debuginfo(handle, user_data, name, base, file, link_name, checksum, found_name);
   }
@@ -115,6 +138,8 @@ class Symbols::OfModule {
   std::unique_ptr<Dwfl, decltype(&dwfl_end)> session_{dwfl_begin(&callbacks), &dwfl_end};
   Dwfl_Module* handle_ = nullptr;
   std::optional<std::vector<Entry>> symbols_;
+  std::vector<std::filesystem::path> places_{module_.path()};  // of the files that libdw has been given
+  bool has_sought_dwarf_ = false;
   std::optional<SourceIndex> source_index_;
   Dwarf_Addr dwarf_bias_ = 0;
 };

@@ -187,7 +187,10 @@ std::vector<Chain> exit_chains(const Scene& scene) {
   }
   std::vector<Chain> chains = walk.take();
   std::erase_if(chains, [&](const Chain& chain) {
-    return chain.last_thread() != nullptr && waits_for_our_own(scene, *chain.last_thread());
+    // But no other chain would tell of a lock that such a thread holds.
+    const Step* wanting = chain.find(EdgeKind::lock);
+    const bool holds_a_lock = wanting != nullptr && wanting->edge->certainty == model::Certainty::seen;
+    return chain.last_thread() != nullptr && waits_for_our_own(scene, *chain.last_thread()) && !holds_a_lock;
   });
   return chains;
 }

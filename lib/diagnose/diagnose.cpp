@@ -119,15 +119,19 @@ Report diagnose(const model::Snapshot& snapshot, bool exiting) {
   });
   const bool waits_on_purpose = std::ranges::find(report.findings, FindingId::shutdown_not_requested,
                                                   &model::Finding::id) != report.findings.end();
+  const bool awaits_its_signal = report.lifecycle && !report.lifecycle->began_at;
   if (scene.target().dead && snapshot.source == model::Source::record) {
     report.status = Status::ok;
     report.summary = "The process ended with no task running or queued.";
   } else if (!exits.empty() && on_its_way != report.findings.end()) {
     report.status = Status::draining;
     report.summary = on_its_way->summary;
-  } else if (!exits.empty() && !waits_on_purpose) {
+  } else if ((!exits.empty() || scene.shutdown_under_way() != nullptr) && !waits_on_purpose) {
     report.summary = "An exit is under way, but what it waits for could not be told" +
                      std::string(snapshot.source == model::Source::live ? ". Look again." : " from this file.");
+  } else if (exiting && awaits_its_signal) {
+    report.status = Status::ok;
+    report.summary = "No exit is under way: its Lifecycle has had no SIGTERM, SIGINT or request_shutdown().";
   } else {
     report.status = Status::ok;
     report.summary =

@@ -8,26 +8,28 @@ namespace poolstat::diagnose {
 namespace {
 
 // A chain gives one finding: the first of these that fits.
-constexpr std::array<ChainRule, 17> chain_rules = {process_stopped,
-                                                   pool_starvation,
-                                                   deadlock,
-                                                   lock_owner_gone,
-                                                   work_advancing,
-                                                   lock_blocks_exit,
-                                                   cancellation_unanswered,
-                                                   hold_outstanding,
-                                                   shutdown_not_requested,
-                                                   delayed_task_pending,
-                                                   backlog,
-                                                   condvar_destroyed_in_use,
-                                                   stuck_in_kernel,
-                                                   blocked_in_io,
-                                                   never_woken,
-                                                   loop,
-                                                   waits_for_process};
+constexpr std::array chain_rules = {
+    process_stopped,
+    pool_starvation,
+    deadlock,
+    lock_owner_gone,
+    work_advancing,
+    lock_blocks_exit,
+    cancellation_unanswered,
+    hold_outstanding,
+    shutdown_not_requested,
+    delayed_task_pending,
+    backlog,
+    condvar_destroyed_in_use,
+    stuck_in_kernel,
+    blocked_in_io,
+    never_woken,
+    loop,
+    waits_for_process,
+};
 
 // An idle server looks just like a stuck one. With no exit under way, only these are errors.
-constexpr std::array<ChainRule, 3> never_clearing = {pool_starvation, deadlock, lock_owner_gone};
+constexpr std::array never_clearing = {pool_starvation, deadlock, lock_owner_gone};
 
 class Collector {
  public:

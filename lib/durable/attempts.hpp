@@ -38,7 +38,7 @@ class Attempts : public std::enable_shared_from_this<Attempts> {
   // Refunds what has not started, and whatever is launched later.
   void seal();
   void request_stop(const Claim* only = nullptr);
-  [[nodiscard]] bool wait(Duration limit);  // after seal, for all to end
+  [[nodiscard]] bool wait(Duration limit, const std::stop_token& give_up = {});  // after seal, for all to end
   void begin_close();
   // What is running, and what has ended without success since begin_close.
   void describe(CloseResult& result) const;

@@ -131,8 +131,7 @@ CloseResult Dispatcher::close(const CloseOptions& options) {
   CloseResult result;
   attempts_->begin_close();
   seal();
-  const std::stop_callback hurry(options.skip_drain, [this] { attempts_->request_stop(); });
-  const bool drained = attempts_->wait(options.skip_drain.stop_requested() ? std::chrono::seconds(0) : options.drain);
+  const bool drained = attempts_->wait(options.drain, options.skip_drain);
   result.drain_time = Clock::now() - start;
   if (!drained) {
     if (options.on_overrun) options.on_overrun();

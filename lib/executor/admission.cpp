@@ -197,8 +197,16 @@ void Admission::discard(Cell& cell, RejectReason reason) {
 void Admission::discard_oldest(Cell& cell) {
   const Visit visit(pool_);
   Cell evicted;
-  if (const std::optional<RejectReason> reason = attempt(cell, {.evicted = &evicted})) discard(cell, *reason);
-  if (evicted.callable) pool_.settle(evicted, Outcome::discarded, RejectReason::saturated);
+  const auto settle_evicted = [&] {
+    if (evicted.callable) pool_.settle(evicted, Outcome::discarded, RejectReason::saturated);
+  };
+  try {
+    if (const std::optional<RejectReason> reason = attempt(cell, {.evicted = &evicted})) discard(cell, *reason);
+  } catch (const std::bad_alloc&) {
+    settle_evicted();
+    throw;
+  }
+  settle_evicted();
 }
 
 [[gnu::noinline]] void Admission::block(Cell& cell, Duration limit) {

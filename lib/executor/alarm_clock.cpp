@@ -50,7 +50,13 @@ void AlarmClock::run() {
       auto alarm = alarms_.extract(alarms_.begin());
       lock.unlock();
       const Visit visit(pool_);
-      std::exchange(alarm.mapped(), nullptr)();
+      if (had_memory_for(alarm.mapped())) {
+        alarm = {};  // what it holds goes before the visit ends
+      } else {
+        alarm.key().first = deadline_in(retry_pause);
+        const std::lock_guard again(mutex_);
+        alarms_.insert(std::move(alarm));
+      }
     }
     lock.lock();
   }

@@ -18,6 +18,9 @@ struct Pool;
 
 class AlarmClock {
  public:
+  // Before another try at what failed for want of threads or memory.
+  static constexpr std::chrono::milliseconds retry_pause{100};
+
   using Key = std::pair<Time, std::uint64_t>;
 
   explicit AlarmClock(Pool& pool) : pool_(pool) {}

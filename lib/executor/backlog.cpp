@@ -136,9 +136,10 @@ void Backlog::retire_if(Place place, Outcome outcome, std::vector<Cell>& retired
   std::size_t count = 0;
   for_each(place, [&](const Cell& cell) { count += !choose || choose(cell) ? 1 : 0; });
   retired.reserve(retired.size() + count);  // so that no task is dropped halfway
-  for_each(place, [&](Cell& cell) {
+  const auto retire_chosen = [&](Cell& cell) {
     if (!choose || choose(cell)) retired.push_back(retire(cell, outcome));
-  });
+  };
+  for_each(place, std::cref(retire_chosen));  // a copy would allocate
   close_holes();
 }
 

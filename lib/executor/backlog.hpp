@@ -105,6 +105,9 @@ class Backlog {
   [[nodiscard]] Cell* least_urgent();  // null if none is ready
   void set_priorities(const std::map<std::uint64_t, int>& by_task);
 
+  [[nodiscard]] std::size_t count_of(Place place) {
+    return place == Place::ready ? ready_count() : ordered(place).size();
+  }
   [[nodiscard]] bool has_work() const { return ready_count() != 0 || !delayed_.empty(); }
   [[nodiscard]] bool has_seen_shutdown_wishes() const { return has_seen_shutdown_wishes_; }
 

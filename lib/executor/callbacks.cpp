@@ -8,11 +8,19 @@ namespace poolstat::detail {
 
 std::string mention(const TaskInfo& task) {
   std::string text = "task";
-  if (!task.name.empty()) text += " \"" + task.name + '"';
-  if (!task.detail.empty()) text += " (" + task.detail + ')';
-  if (task.site.line() != 0)
-    text += std::string(" from ") + task.site.file_name() + ':' + std::to_string(task.site.line());
+  had_memory_for([&] {
+    if (!task.name.empty()) text += " \"" + task.name + '"';
+    if (!task.detail.empty()) text += " (" + task.detail + ')';
+    if (task.site.line() != 0)
+      text += std::string(" from ") + task.site.file_name() + ':' + std::to_string(task.site.line());
+  });
   return text;
+}
+
+void Callbacks::report_hook_error(const char* hook, const std::exception_ptr& error) const {
+  TaskInfo task;
+  had_memory_for([&] { task.name = hook; });
+  report_error(task, error);
 }
 
 void Callbacks::report_error(const TaskInfo& task, const std::exception_ptr& error) const {
@@ -56,8 +64,12 @@ void Callbacks::settle(Cell& cell, Outcome outcome, std::optional<RejectReason> 
   if (!state) return;
   state->mark_ended();
   if (state->has_future()) {
-    std::exception_ptr error =
-        reason ? std::make_exception_ptr(Rejected(*reason, pool_name_)) : std::make_exception_ptr(Cancelled());
+    std::exception_ptr error;
+    try {
+      error = reason ? std::make_exception_ptr(Rejected(*reason, pool_name_)) : std::make_exception_ptr(Cancelled());
+    } catch (const std::bad_alloc&) {
+      error = std::current_exception();
+    }
     state->fail(std::move(error));
   }
   report_outcome(*state, outcome);

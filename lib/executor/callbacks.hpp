@@ -7,7 +7,11 @@
 #include <poolstat/executor_options.hpp>
 #include <string>
 
+#include "record/had_memory_for.hpp"
+
 namespace poolstat::detail {
+
+using record::had_memory_for;
 
 // Inside a catch block. The unwinding of pthread_exit has no exception_ptr and must not be stopped, so it goes on.
 inline std::exception_ptr caught_exception() {
@@ -16,7 +20,7 @@ inline std::exception_ptr caught_exception() {
   return error;
 }
 
-// `task "name" (detail) from file:line`, for messages.
+// `task "name" (detail) from file:line`, for messages. Less of it if there is no memory.
 [[nodiscard]] std::string mention(const TaskInfo& task);
 
 class Callbacks {
@@ -34,7 +38,7 @@ class Callbacks {
     try {
       hook(arguments...);
     } catch (...) {
-      report_error({.name = what}, caught_exception());
+      report_hook_error(what, caught_exception());
     }
   }
 
@@ -46,6 +50,7 @@ class Callbacks {
   void settle(Cell& cell, Outcome outcome, std::optional<RejectReason> reason = {}) const;
 
  private:
+  void report_hook_error(const char* hook, const std::exception_ptr& error) const;
   void print_error(const TaskInfo& task, const std::exception_ptr& error) const;
 
   const std::string pool_name_;

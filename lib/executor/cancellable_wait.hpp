@@ -24,12 +24,12 @@ class CancellableWait {
   bool sleep(std::uint32_t expected, Time deadline = never);
   void throw_if_stopped();
 
- private:
   struct Nudge {
     Futex* word;
     void operator()() const;
   };
 
+ private:
   Futex& word_;
   Activation* task_;
   std::optional<std::stop_callback<Nudge>> callback_;

@@ -26,11 +26,11 @@ void apply_options(Cell& cell, const TaskOptions& options) {
 
 TaskInfo describe(std::uint64_t id, const record::Label& label, const Extras* extras, Ticks since) {
   const Ticks now = record::now();
-  TaskInfo info{.id = id,
-                .name = extras != nullptr && !extras->name.empty() ? extras->name : label.name,
-                .site = label.site,
-                .age = record::Recorder::instance().span_of(now - std::min(since, now))};
-  if (extras != nullptr) info.detail = extras->detail;
+  TaskInfo info{.id = id, .site = label.site, .age = record::Recorder::instance().span_of(now - std::min(since, now))};
+  record::had_memory_for([&] {
+    info.name = extras != nullptr && !extras->name.empty() ? extras->name : label.name;
+    if (extras != nullptr) info.detail = extras->detail;
+  });
   return info;
 }
 

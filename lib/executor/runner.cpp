@@ -86,7 +86,7 @@ Ticks Runner::run(Cell& cell) {
         .name = extras->name, .detail = extras->detail, .is_protected = extras->on_shutdown == OnShutdown::protect};
     if (extras->run_limit) particulars.run_limit = extras->run_limit->nanoseconds();
     if (extras->timing) extras->timing->last_ran = record::monotonic_now();
-    if (pool_ != nullptr) pool_->timers.watch(cell, Limit::run);
+    if (pool_ != nullptr) had_memory_for([&] { pool_->timers.watch(cell, Limit::run); });
   }
   seat_.start(cell.id, activation_.label_id(), activation_.started_at(), extras != nullptr ? &particulars : nullptr);
   if (has_task_hooks_) callbacks_->call("before_task hook", callbacks_->hooks().before_task, describe_running(cell));
@@ -114,13 +114,24 @@ Ticks Runner::run(Cell& cell) {
   if (may_repeat) {
     cell.state->move_to_hand();
     const Ticks ended_at = count(cell, outcome);
-    if (!pool_->timers.repeat(cell)) callbacks_->settle(cell, outcome);
+    repeat(cell, outcome);
     return ended_at;
   }
   if (cell.state) callbacks_->report_outcome(*cell.state, outcome);
   const Ticks ended_at = count(cell, outcome);
   if (const StateRef state = std::move(cell.state)) state->resolve();
   return ended_at;
+}
+
+void Runner::repeat(Cell& cell, Outcome outcome) {
+  try {
+    if (pool_->timers.repeat(cell)) return;
+  } catch (const std::bad_alloc&) {
+    cell.state->move_to_hand();
+    callbacks_->report_error(describe_running(cell), std::current_exception());
+    outcome = Outcome::failed;
+  }
+  callbacks_->settle(cell, outcome);
 }
 
 void Runner::announce(Cell& cell, Outcome outcome, std::exception_ptr error) {

@@ -39,6 +39,7 @@ class Runner {
  private:
   bool begin(Cell& cell);
   Ticks conclude(Cell& cell, Outcome outcome, std::exception_ptr error);
+  void repeat(Cell& cell, Outcome outcome);
   void announce(Cell& cell, Outcome outcome, std::exception_ptr error);
   Ticks count(const Cell& cell, Outcome outcome);
   [[nodiscard]] TaskInfo describe_running(const Cell& cell) const;

@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include <system_error>
+#include <thread>
 
 #include "executor/parcel.hpp"
 #include "executor/pool.hpp"
@@ -60,8 +61,10 @@ void Shutdown::tidy(std::unique_lock<std::mutex>& control) {
   if (closers_.empty()) {
     strands_kept_tasks_ = true;
     const Backlog::BothLocks locks(pool_.backlog);
-    pool_.backlog.retire_if(Place::kept, Outcome::cancelled, stranded,
-                            [](const Cell& cell) { return cell.state->has_waiter(); });
+    had_memory_for([&] {
+      pool_.backlog.retire_if(Place::kept, Outcome::cancelled, stranded,
+                              [](const Cell& cell) { return cell.state->has_waiter(); });
+    });
   }
   control.unlock();
   settle_cancelled(stranded);
@@ -96,16 +99,20 @@ void Shutdown::begin() {
   {
     Backlog& backlog = pool_.backlog;
     const Backlog::BothLocks locks(backlog);
-    set_state(PoolState::shutdown);
+    stops.reserve(pool_.workers.busy_count());
+    pool_.timers.prepare_to_cancel(cancelled);
+
+    set_state(PoolState::shutdown);  // nothing throws from here on
     pool_.timers.cancel_at_shutdown(cancelled);
     const auto keep_if_skipped = [&](Cell& cell) {
-      if (const Extras* extras = extras_of(cell); extras != nullptr && extras->skips_drain()) backlog.keep(cell);
+      const Extras* extras = extras_of(cell);
+      if (extras != nullptr && extras->skips_drain()) had_memory_for([&] { backlog.keep(cell); });  // or else it runs
     };
     if (backlog.has_seen_shutdown_wishes()) {
       backlog.for_each(Place::ready, keep_if_skipped);
       backlog.for_each(Place::delayed, keep_if_skipped);
     }
-    stops = pool_.workers.request_stops(Activation::Cause::shutdown);
+    pool_.workers.request_stops(Activation::Cause::shutdown, stops);
   }
   rouse(control, stops);
   settle_cancelled(cancelled);
@@ -121,14 +128,17 @@ std::vector<Cell> Shutdown::stop_everything(Outcome outcome, std::vector<TaskInf
   std::size_t due = 0;
   {
     const Backlog::BothLocks locks(backlog);
-    if (state_ < PoolState::stop) set_state(PoolState::stop);
+    cells.reserve(backlog.count_of(Place::kept) + backlog.count_of(Place::ready) + backlog.count_of(Place::delayed));
+    stops.reserve(pool_.workers.busy_count());
+    running = pool_.workers.describe_running();
+
+    if (state_ < PoolState::stop) set_state(PoolState::stop);  // nothing throws from here on
     backlog.retire_if(Place::kept, outcome, cells);
     kept = cells.size();
     backlog.retire_if(Place::ready, outcome, cells);
     due = cells.size();
     backlog.retire_if(Place::delayed, outcome, cells);
-    running = pool_.workers.describe_running();
-    stops = pool_.workers.request_stops(Activation::Cause::shutdown_now);
+    pool_.workers.request_stops(Activation::Cause::shutdown_now, stops);
   }
   rouse(control, stops);
 
@@ -145,14 +155,23 @@ Unfinished Shutdown::stop() {
   const Visit visit(pool_);
   Unfinished unfinished;
   std::vector<Cell> cells = stop_everything(Outcome::returned, unfinished.running);
-  unfinished.queued.reserve(cells.size());
-  for (Cell& cell : cells) unfinished.queued.push_back(wrap_up(pool_, cell));
+  try {
+    unfinished.queued.reserve(cells.size());
+    for (Cell& cell : cells) unfinished.queued.push_back(wrap_up(pool_, cell));
+  } catch (const std::bad_alloc&) {
+    // They end as Tasks do that nobody runs: counted, and with their futures told.
+    for (Cell& cell : std::span(cells).subspan(unfinished.queued.size())) {
+      pool_.record->abandon(*cell.group);
+      pool_.settle(cell, Outcome::returned);
+    }
+    throw;
+  }
   return unfinished;
 }
 
 void Shutdown::wait_if_empty() {
   if (Visit::count_own(pool_) != 0) return;
-  if (const AllLocks locks(pool_); pool_.backlog.has_work() || pool_.workers.is_any_busy()) return;
+  if (const AllLocks locks(pool_); pool_.backlog.has_work() || pool_.workers.busy_count() != 0) return;
   wait(deadline_in(time_for_idle_workers));
 }
 
@@ -184,7 +203,7 @@ bool Shutdown::await(Duration limit) {
 void Shutdown::tell_closers(const TaskInfo& task, Outcome outcome) {
   const std::lock_guard control(pool_.control);
   for (CloseResult* result : closers_)
-    (outcome == Outcome::failed ? result->failed : result->interrupted).push_back(task);
+    had_memory_for([&] { (outcome == Outcome::failed ? result->failed : result->interrupted).push_back(task); });
 }
 
 CloseResult Shutdown::close(const CloseOptions& options) {
@@ -241,6 +260,7 @@ void Shutdown::cancel_leftovers() {
     const std::lock_guard control(pool_.control);
     {
       const Backlog::BothLocks locks(pool_.backlog);
+      pool_.timers.prepare_to_cancel(cancelled);
       pool_.timers.cancel_for_good(cancelled);
       pool_.backlog.retire_if(Place::kept, Outcome::cancelled, cancelled);
     }
@@ -250,7 +270,7 @@ void Shutdown::cancel_leftovers() {
 }
 
 [[gnu::noinline]] void Shutdown::destroy() {
-  cancel_leftovers();
+  while (!had_memory_for([this] { cancel_leftovers(); })) std::this_thread::sleep_for(AlarmClock::retry_pause);
   const std::size_t own_visits = Visit::count_own(pool_);
   const record::ScopedWait note(termination_of(pool_, never));
   std::unique_lock control(pool_.control);
@@ -266,7 +286,7 @@ void Shutdown::cancel_leftovers() {
     warn_at = never;
     pool_.workers.staff();
     control.unlock();
-    warn_of_slow_destructor();
+    had_memory_for([this] { warn_of_slow_destructor(); });
     control.lock();
   }
   control.unlock();

@@ -7,9 +7,9 @@
 
 namespace poolstat::detail {
 
-struct TaskState::Failure {
-  std::exception_ptr error;
-  std::shared_ptr<const Callbacks> unread;
+// Whom to tell of an error that nobody reads.
+struct TaskState::Unread {
+  std::shared_ptr<const Callbacks> callbacks;
   TaskInfo task;
 };
 
@@ -31,7 +31,7 @@ bool wait_for_task(const StateRef& state, Duration limit) {
   return state->wait_for(limit);
 }
 
-[[gnu::noinline]] bool TaskState::wait_for(Duration limit) {
+[[gnu::noinline]] bool TaskState::wait_for(Duration limit, const std::stop_token& give_up) {
   if (limit.nanoseconds() <= Span(0)) return is_ready();
   if (generation_ != record::fork_generation) throw Rejected(RejectReason::forked, "of the parent process");
   const Time deadline = deadline_in(limit);
@@ -46,15 +46,17 @@ bool wait_for_task(const StateRef& state, Duration limit) {
   const record::ScopedWait note(
       {.kind = record::WaitKind::future, .subject = subject, .deadline = unless_never(deadline)});
   CancellableWait wait(status_);
+  const std::stop_callback wake(give_up, CancellableWait::Nudge{&status_});
   for (std::uint32_t status = status_; (status & ready) == 0; status = status_) {
-    if (!wait.sleep(status, deadline)) break;
+    if (give_up.stop_requested() || !wait.sleep(status, deadline)) break;
   }
   return is_ready();
 }
 
 void TaskState::claim_result() {
   if (std::exchange(claimed_, true)) throw std::future_error(std::future_errc::future_already_retrieved);
-  if (const std::unique_ptr<Failure> failure = std::move(failure_)) std::rethrow_exception(failure->error);
+  unread_.reset();
+  if (error_) std::rethrow_exception(std::exchange(error_, nullptr));
 }
 
 // Of this and resolve, the one that comes second knows that the error will never be read.
@@ -69,12 +71,13 @@ void TaskState::resolve() noexcept {
 }
 
 void TaskState::report_unread_error() noexcept {
-  const std::unique_ptr<Failure> failure = std::move(failure_);
-  if (failure && failure->unread) failure->unread->report_error(failure->task, failure->error);
+  const std::exception_ptr error = std::exchange(error_, nullptr);
+  if (const std::unique_ptr<Unread> unread = std::move(unread_)) unread->callbacks->report_error(unread->task, error);
 }
 
 void TaskState::fail(std::exception_ptr error, std::shared_ptr<const Callbacks> unread, TaskInfo task) {
-  failure_ = std::make_unique<Failure>(Failure{std::move(error), std::move(unread), std::move(task)});
+  error_ = std::move(error);
+  if (unread) had_memory_for([&] { unread_ = std::make_unique<Unread>(Unread{std::move(unread), std::move(task)}); });
 }
 
 // A task that is in neither a pool nor an activation is in someone's hand, and they look at `cancelled_` before it

@@ -47,7 +47,9 @@ bool Timers::arm(Time due) {
   return true;
 }
 
-void Timers::retry_staffing() { arm(deadline_in(std::chrono::milliseconds(100))); }
+void Timers::retry_staffing() {
+  had_memory_for([this] { arm(deadline_in(AlarmClock::retry_pause)); });
+}
 
 void Timers::ring() {
   const std::lock_guard lock(pool_.control);
@@ -63,14 +65,20 @@ void Timers::ring() {
 void Timers::release_due() {
   Backlog& backlog = pool_.backlog;
   for (const Time now = record::monotonic_now(); backlog.next_due() <= now;) {
-    watch(backlog.next_delayed(), Limit::queue);
+    if (!extras_of(backlog.next_delayed())->alarm) watch(backlog.next_delayed(), Limit::queue);
     backlog.make_ready(backlog.next_delayed());
   }
 }
 
-void Timers::cancel_at_shutdown(std::vector<Cell>& cancelled) {
+void Timers::prepare_to_cancel(std::vector<Cell>& cancelled) {
   Backlog& backlog = pool_.backlog;
   release_due();
+  cancelled.reserve(backlog.count_of(Place::delayed) + backlog.count_of(Place::kept) +
+                    (backlog.has_seen_shutdown_wishes() ? backlog.count_of(Place::ready) : 0));
+}
+
+void Timers::cancel_at_shutdown(std::vector<Cell>& cancelled) {
+  Backlog& backlog = pool_.backlog;
   repeats_ = pool_.options.periodic_tasks_after_shutdown;
   const auto is_periodic = [](const Cell& cell) {
     return extras_of(cell) != nullptr && extras_of(cell)->is_periodic();
@@ -84,7 +92,6 @@ void Timers::cancel_at_shutdown(std::vector<Cell>& cancelled) {
 }
 
 void Timers::cancel_for_good(std::vector<Cell>& cancelled) {
-  release_due();
   repeats_ = false;
   pool_.backlog.retire_if(Place::delayed, Outcome::cancelled, cancelled);
 }

@@ -23,7 +23,9 @@ class Timers {
 
   // Under the control lock.
   void retry_staffing();
-  // Under all three locks. The first follows the pool's options; the second leaves only what is due.
+  // Under all three locks. The first does all that may throw, and comes before either of the others. Of those, one
+  // follows the pool's options, and the other leaves only what is due.
+  void prepare_to_cancel(std::vector<Cell>& cancelled);
   void cancel_at_shutdown(std::vector<Cell>& cancelled);
   void cancel_for_good(std::vector<Cell>& cancelled);
 

@@ -33,13 +33,19 @@ Futex* Workers::claim_last() {
 
 bool Workers::start(Cell* first) {
   std::list<Worker> fresh;
-  const auto worker = fresh.emplace(fresh.end(), pool_.record->id());
-  {
-    const std::lock_guard lock(pool_.backlog.producer_lock);
-    sleepers_.reserve(std::bit_ceil(count_ + 1));
-  }
-  // The thread waits for the control lock, so the task is admitted only once it is sure of its worker.
-  if (!pool_.start_thread(std::to_string(started_ + 1), [this, worker] { live(worker); })) return false;
+  Entry worker;
+  bool has_thread = false;
+  const auto launch = [&] {
+    worker = fresh.emplace(fresh.end(), pool_.record->id());
+    {
+      const std::lock_guard lock(pool_.backlog.producer_lock);
+      sleepers_.reserve(std::bit_ceil(count_ + 1));
+    }
+    // The thread waits for the control lock, so the task is admitted only once it is sure of its worker.
+    has_thread = pool_.start_thread(std::to_string(started_ + 1), [this, worker] { live(worker); }).has_value();
+  };
+  if (!had_memory_for(launch)) pool_.record->thread_start_failed();
+  if (!has_thread) return false;
   ++started_;
   workers_.splice(workers_.end(), fresh);
   pool_.shutdown.expect_worker();
@@ -98,11 +104,11 @@ std::vector<TaskInfo> Workers::describe_running() {
   return running;
 }
 
-std::vector<std::stop_source> Workers::request_stops(Activation::Cause cause) {
-  std::vector<std::stop_source> sources;
-  sources.reserve(workers_.size() + callers_.size());
-  for_each_activation([&](Activation& activation) { sources.push_back(activation.request_stop(cause)); });
-  return sources;
+void Workers::request_stops(Activation::Cause cause, std::vector<std::stop_source>& sources) {
+  for_each_activation([&sources, cause](Activation& activation) {
+    if (std::stop_source source = activation.request_stop(cause); source.stop_possible())
+      sources.push_back(std::move(source));
+  });
 }
 
 void Workers::join() {

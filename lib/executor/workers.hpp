@@ -45,9 +45,10 @@ class Workers {
   // ---- Under all three locks ----
 
   [[nodiscard]] std::size_t idle_count() const;
-  [[nodiscard]] bool is_any_busy() const { return idle_count() != count_ || !callers_.empty(); }
+  [[nodiscard]] std::size_t busy_count() const { return count_ - idle_count() + callers_.size(); }
   [[nodiscard]] std::vector<TaskInfo> describe_running();
-  [[nodiscard]] std::vector<std::stop_source> request_stops(Activation::Cause cause);
+  // `sources` must have room for busy_count() more.
+  void request_stops(Activation::Cause cause, std::vector<std::stop_source>& sources);
 
   // Under no lock, once the workers have left: waits until their threads are gone.
   void join();

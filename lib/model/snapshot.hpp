@@ -16,6 +16,8 @@
 
 namespace poolstat::model {
 
+inline constexpr std::size_t thread_limit = 100'000;  // in a core or a report
+
 enum class Source : std::uint8_t { live, core, record };
 enum class ThreadState : std::uint8_t { running, sleeping, uninterruptible, stopped, traced, ended, unknown };
 

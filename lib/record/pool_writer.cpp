@@ -128,10 +128,12 @@ void PoolWriter::set_state(PoolState state) {
   block_->state.set(static_cast<std::uint64_t>(state));
 
   // The event carries the name, since history outlasts the pool's block.
-  const std::string name = block_->name.get();
-  const std::string_view start = cut(name, sizeof(EventValues));
   EventValues values{};
-  std::memcpy(values.data(), start.data(), start.size());
+  had_memory_for([&] {
+    const std::string name = block_->name.get();
+    const std::string_view start = cut(name, sizeof values);
+    std::memcpy(values.data(), start.data(), start.size());
+  });
   ThreadWriter::current().rare_event(EventKind::state_changed, at, {.pool = id_}, state, values);
 }
 
@@ -173,12 +175,16 @@ Tally* PoolWriter::borrow_tally() {
     free_tallies_.pop_back();
     return tally;
   }
-  Lease<TallyBlock> block = recorder_.lease<TallyBlock>();
-  if (!block.is_listed()) return nullptr;
-  block->pool.set(id_);
-  tallies_.push_back(std::move(block));
-  free_tallies_.reserve(tallies_.capacity());
-  return &tallies_.back()->tally;
+  Tally* tally = nullptr;
+  had_memory_for([&] {
+    tallies_.reserve(std::bit_ceil(tallies_.size() + 1));
+    free_tallies_.reserve(tallies_.capacity());
+    Lease<TallyBlock> block = recorder_.lease<TallyBlock>();
+    if (!block.is_listed()) return;
+    block->pool.set(id_);
+    tally = &tallies_.emplace_back(std::move(block))->tally;
+  });
+  return tally;
 }
 
 void PoolWriter::return_tally(Tally& tally) {

@@ -1,4 +1,5 @@
 #include <map>
+#include <set>
 
 #include "record/read_parts.hpp"
 
@@ -58,16 +59,12 @@ std::vector<TaskGroup> read_tasks(View& view, const LifecycleBlock& block, Fate 
   return groups;
 }
 
-bool closes(const Lifecycle& lifecycle, const Pool& pool) {
-  return std::ranges::any_of(lifecycle.phases, [&](const ShutdownPhase& phase) {
-    return std::ranges::find(phase.pools, pool.id) != phase.pools.end();
-  });
-}
-
 ShutdownStatus status_of(const Lifecycle& lifecycle, const std::vector<Pool>& pools) {
   if (!lifecycle.began_at) return ShutdownStatus::running;
+  std::set<PoolId> closed;
+  for (const ShutdownPhase& phase : lifecycle.phases) closed.insert(phase.pools.begin(), phase.pools.end());
   const bool has_queue = std::ranges::any_of(pools, [&](const Pool& pool) {
-    return closes(lifecycle, pool) &&
+    return closed.contains(pool.id) &&
            is_draining(pool.state == PoolState::running, pool.ledger.queued, pool.ledger.delayed);
   });
   return has_queue ? ShutdownStatus::draining : ShutdownStatus::waiting;

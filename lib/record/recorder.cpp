@@ -40,7 +40,7 @@ struct ProcessEvents {
     recorder_mutex.unlock();
   }
   static void at_unload() {
-    if (Recorder* recorder = current_recorder) recorder->remove_file_unless_work_is_lost();
+    if (Recorder* recorder = current_recorder) had_memory_for([&] { recorder->remove_file_unless_work_is_lost(); });
   }
 };
 
@@ -72,13 +72,24 @@ Lease<Block> Recorder::lease() {
     block = blocks.free.back();
     blocks.free.pop_back();
     for (Word& field : fields_of(*block)) field.set(0);
-  } else if (block = region_.append<Block>(); block != nullptr) {
-    blocks.all.push_back(block);
-    blocks.free.reserve(blocks.all.capacity());  // so that giving back cannot fail
   } else {
-    note(Gap::space);
+    had_memory_for([&] {
+      blocks.all.reserve(std::bit_ceil(blocks.all.size() + 1));
+      blocks.free.reserve(blocks.all.capacity());  // so that giving back cannot fail
+      block = region_.append<Block>();
+      if (block != nullptr) blocks.all.push_back(block);
+    });
   }
-  return {*this, block};
+  if (block != nullptr) return {*this, *block};
+
+  note(Gap::space);
+  std::unique_ptr<Block> own(new (std::nothrow) Block());
+  if (own) return Lease(std::move(own));
+  if constexpr (Block::kind == BlockKind::thread) {
+    static ThreadBlock unread;  // threads may share it, for no count is kept in a block that is not listed
+    return Lease(unread);
+  }
+  throw std::bad_alloc();
 }
 
 template <class Block>
@@ -111,7 +122,7 @@ LabelBlock* Recorder::append_label() {
   return block;
 }
 
-void Recorder::keep(std::shared_ptr<const void> blocks) {
+void Recorder::keep_shared(std::shared_ptr<const void> blocks) {
   std::shared_ptr<const void> oldest;  // gives its blocks back after the lock is released
   const std::lock_guard lock(recorder_mutex);
   kept_.push_back(std::move(blocks));

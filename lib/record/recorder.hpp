@@ -14,6 +14,7 @@
 
 #include "record/audit.hpp"
 #include "record/clock.hpp"
+#include "record/had_memory_for.hpp"
 #include "record/region.hpp"
 
 namespace poolstat::record {
@@ -27,20 +28,19 @@ class Recorder;
 template <class Block>
 class Lease {
  public:
-  Lease(Recorder& recorder, Block* listed)
-      : recorder_(&recorder),
-        private_(listed != nullptr ? nullptr : std::make_unique<Block>()),
-        block_(listed != nullptr ? listed : private_.get()) {}
+  Lease(Recorder& recorder, Block& listed) : recorder_(&recorder), block_(&listed) {}
+  explicit Lease(std::unique_ptr<Block> own) : private_(std::move(own)), block_(private_.get()) {}
+  explicit Lease(Block& unread) : block_(&unread) {}
   Lease(Lease&& other) noexcept
       : recorder_(other.recorder_), private_(std::move(other.private_)), block_(std::exchange(other.block_, nullptr)) {}
   ~Lease();
 
   Block* operator->() const { return block_; }
   Block& operator*() const { return *block_; }
-  [[nodiscard]] bool is_listed() const { return !private_; }  // whether readers see it
+  [[nodiscard]] bool is_listed() const { return recorder_ != nullptr; }  // whether readers see it
 
  private:
-  Recorder* recorder_;
+  Recorder* recorder_ = nullptr;
   std::unique_ptr<Block> private_;
   Block* block_;
 };
@@ -52,7 +52,7 @@ class Recorder {
   // Guards the region, the lists of blocks and the making of labels. Held across fork.
   static std::mutex& mutex();
 
-  // Zeroed, except that a thread's block keeps its rings.
+  // Zeroed, except that a thread's block keeps its rings. A thread gets one even when there is no memory.
   template <class Block>
   [[nodiscard]] Lease<Block> lease();
   template <class Block>
@@ -60,7 +60,10 @@ class Recorder {
   [[nodiscard]] LabelBlock* append_label();  // the caller holds the lock
 
   // Keeps the blocks of a pool that lost work, or of a thread that left a lock behind, until too many others follow.
-  void keep(std::shared_ptr<const void> blocks);
+  template <class Owner>
+  void keep(Owner blocks) noexcept {
+    if (!had_memory_for([&] { keep_shared(std::make_shared<Owner>(std::move(blocks))); })) note(Gap::remains);
+  }
 
   void note(Gap gap);
   [[nodiscard]] std::uint32_t next_owner_id();  // of a pool or a hold counter
@@ -87,6 +90,7 @@ class Recorder {
   Stock<Block>& stock() {
     return std::get<Stock<Block>>(stocks_);
   }
+  void keep_shared(std::shared_ptr<const void> blocks);
   void remove_file_unless_work_is_lost();
 
   Region region_;

@@ -15,6 +15,9 @@ constinit std::atomic<bool> has_exit_key = false;
   if (has_exit_key.exchange(false)) pthread_key_delete(exit_key);
 }
 
+// For a thread that starts when there is no memory.
+alignas(ThreadWriter) constinit thread_local std::array<std::byte, sizeof(ThreadWriter)> spare_place{};
+
 }  // namespace
 
 ThreadWriter::ThreadWriter() : recorder_(Recorder::instance()), block_(recorder_.lease<ThreadBlock>()), tid_(gettid()) {
@@ -24,19 +27,21 @@ ThreadWriter::ThreadWriter() : recorder_(Recorder::instance()), block_(recorder_
 ThreadWriter& ThreadWriter::make_current() {
   static pthread_once_t once = PTHREAD_ONCE_INIT;
   pthread_once(&once, [] { has_exit_key = pthread_key_create(&exit_key, at_thread_exit) == 0; });
-  of_this_thread = new ThreadWriter;
+  of_this_thread = new (std::nothrow) ThreadWriter;
+  if (of_this_thread == nullptr) of_this_thread = new (spare_place.data()) ThreadWriter;
   if (has_exit_key) pthread_setspecific(exit_key, of_this_thread);
   return *of_this_thread;
 }
 
 void ThreadWriter::at_thread_exit(void* writer) {
-  std::unique_ptr<ThreadWriter> self(static_cast<ThreadWriter*>(writer));
+  auto* self = static_cast<ThreadWriter*>(writer);
   of_this_thread = nullptr;
   const auto is_held = [](const LockSlot& slot) { return slot.object.get() != 0; };
-  if (std::ranges::any_of(self->block_->locks, is_held)) {
-    Recorder& recorder = self->recorder_;
-    recorder.keep(std::move(self));  // its block is the only evidence of who left the lock behind
+  if (self->block_.is_listed() && std::ranges::any_of(self->block_->locks, is_held)) {
+    self->recorder_.keep(std::move(self->block_));  // it is the only evidence of who left the lock behind
   }
+  if (writer == spare_place.data()) return std::destroy_at(self);
+  delete self;
 }
 
 void ThreadWriter::forget_inherited() {

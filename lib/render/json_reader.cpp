@@ -1,7 +1,6 @@
 #include <fmt/format.h>
 
 #include <cmath>
-#include <cstring>
 #include <nlohmann/json.hpp>
 #include <utility>
 
@@ -9,13 +8,12 @@
 #include "render/json.hpp"
 #include "render/json_fields.hpp"
 #include "render/json_format.hpp"
+#include "render/json_limits.hpp"
 
 namespace poolstat::render {
 namespace {
 
 using Json = nlohmann::json;
-
-constexpr int depth_limit = 64;  // a report is eight deep
 
 [[noreturn]] void refuse(const std::string& path, std::string_view problem) {
   throw BadReport(fmt::format("it is not a valid report: {} {}", path, problem));
@@ -36,7 +34,7 @@ class Reader {
   }
   void nullable(const char* name, auto& value) { field(name, value); }
   void required(const char* name, auto& value) {
-    if (object_.value(name, Json()).is_null()) refuse(path_ + "." + name, "is missing");
+    if (!object_.contains(name) || object_[name].is_null()) refuse(path_ + "." + name, "is missing");
     field(name, value);
   }
   void ago(const char* name, record::Time& time) {
@@ -53,8 +51,8 @@ class Reader {
     value = std::strtoull(digits.c_str(), nullptr, 10);
   }
   void group(const char* name, const auto& members) {
-    const Json object = object_.value(name, Json::object());
-    Reader inner(object, path_ + "." + name);
+    static const Json empty = Json::object();
+    Reader inner(object_.contains(name) ? object_[name] : empty, path_ + "." + name);
     members(inner);
   }
   template <class T>
@@ -113,31 +111,9 @@ void read_value(const Json& json, const std::string& path, T& value) {
   }
 }
 
-Json parse(std::string_view text) {
-  const auto within_depth = [](int depth, Json::parse_event_t, const Json&) {
-    if (depth > depth_limit)
-      throw BadReport(fmt::format("it is not a report: its JSON is nested over {} deep", depth_limit));
-    return true;
-  };
-  try {
-    if (text.starts_with("\xff\xfe")) {  // UTF-16, as PowerShell's > writes it
-      std::u16string wide(text.size() / 2, 0);
-      std::memcpy(wide.data(), text.data(), wide.size() * 2);
-      return Json::parse(wide, within_depth, true, true);
-    }
-    return Json::parse(text, within_depth, true, true);
-  } catch (const Json::parse_error& error) {
-    if (text.empty()) throw BadReport("it is empty");
-    if (error.byte > text.size()) throw BadReport("it is cut off: its JSON ends too soon");
-    throw BadReport(fmt::format("it is not a report: it stops being JSON at byte {}", error.byte));
-  } catch (const Json::out_of_range&) {
-    throw BadReport("it is not a report: it holds a number that is too large");
-  }
-}
-
 void check_schema(const Json& json) {
-  const Json schema = json.is_object() ? json.value("schema", Json()) : Json();
-  const std::string name = schema.is_string() ? schema.get<std::string>() : "";
+  const auto schema = json.find("schema");
+  const std::string name = schema != json.end() && schema->is_string() ? schema->get<std::string>() : "";
   if (!name.starts_with(schema_family)) throw BadReport("it is JSON, but not a poolstat report");
   const std::string version = name.substr(schema_family.size());
   if (version.substr(0, version.find('.')) != schema_version) {
@@ -150,10 +126,12 @@ void check_schema(const Json& json) {
 }  // namespace
 
 model::Report report_from_json(std::string_view text) {
-  const Json json = parse(text);
+  const Json json = parse_within_limits(text);
   check_schema(json);
   model::Report report;
   read_value(json, "", report);
+  if (report.threads.size() > model::thread_limit)
+    throw BadReport(fmt::format("it has over {} threads, the limit", model::thread_limit));
 
   std::map<model::Pid, std::string> names;
   for (model::ReportedThread& thread : report.threads) {

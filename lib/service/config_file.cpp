@@ -20,7 +20,9 @@ using Json = nlohmann::json;
 // Follows the parser, to place a syntax error and to catch a repeated key, of which the last would silently win.
 class KeyTrail {
  public:
-  bool follow(Json::parse_event_t event, const Json& parsed) {
+  bool follow(int depth, Json::parse_event_t event, const Json& parsed) {
+    if (++steps_ > step_limit) throw ConfigError("it holds more than the settings of 4,000 pools, the limit");
+    if (depth > depth_limit) refuse(path(), "is nested over 64 deep");
     if (event == Json::parse_event_t::object_start) objects_.emplace_back();
     if (event == Json::parse_event_t::object_end) objects_.pop_back();
     if (event == Json::parse_event_t::key) {
@@ -44,7 +46,12 @@ class KeyTrail {
     std::set<std::string> keys;
     std::string last_key;
   };
+  static constexpr int depth_limit = 64;
+  // A pool with every setting takes 11 steps. With a callback the parser is quadratic in the members of one object.
+  static constexpr std::size_t step_limit = 11 * 4000 + 5;
+
   std::vector<Object> objects_;
+  std::size_t steps_ = 0;
 };
 
 Json parse_json(const std::string& text) {
@@ -52,7 +59,9 @@ Json parse_json(const std::string& text) {
   if (text.find('\0') != std::string::npos) throw ConfigError("it holds NUL bytes, as UTF-16 does: save it as UTF-8");
   KeyTrail trail;
   try {
-    const auto follow = [&](int, Json::parse_event_t event, Json& parsed) { return trail.follow(event, parsed); };
+    const auto follow = [&](int depth, Json::parse_event_t event, Json& parsed) {
+      return trail.follow(depth, event, parsed);
+    };
     return Json::parse(text, follow, /*allow_exceptions=*/true, /*ignore_comments=*/true);
   } catch (const Json::exception& error) {
     const std::string message = error.what();  // it starts with the library's own code, in brackets

@@ -23,6 +23,7 @@ poolstat_add_hangs(poolstat::executor
   task_ignores_stop task_overdue task_swallows_cancel task_waits_for_lock tasks_abandoned worker_dies)
 
 poolstat_add_hangs(poolstat::probes hold_leaked reader_blocks_writer)
+poolstat_add_hangs(poolstat::service lock_across_shutdown)
 
 add_library(hang_plugin MODULE plugin.cpp)
 poolstat_configure(hang_plugin)

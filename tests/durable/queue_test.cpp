@@ -223,6 +223,22 @@ TEST_CASE_METHOD(QueueFixture,
   barrier.open();
 }
 
+TEST_CASE_METHOD(QueueFixture, "skip_drain ends a drain that is under way") {
+  fill("work", 1);
+  Executor pool(threads(1));
+  JobQueue queue(pool, store->name(), options());
+  queue.handle("work", [&](const Job&) { barrier.pass(); });
+  queue.start();
+  barrier.wait_for_arrivals(1);
+  std::stop_source hurry;
+  const std::jthread operator_at_the_keyboard([&] {
+    wait_until([] { return state_of(getpid()) == 'S'; }, "the drain");
+    hurry.request_stop();
+  });
+  CHECK_FALSE(queue.close({.drain = 1h, .cancel = 1ms, .skip_drain = hurry.get_token()}).terminated);
+  barrier.open();
+}
+
 TEST_CASE_METHOD(QueueFixture, "a backlog is claimed no faster than the pool can run it, and close counts the rest") {
   fill("work", 200);
   Executor pool(threads(3));

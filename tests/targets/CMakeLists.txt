@@ -24,6 +24,7 @@ function(poolstat_strip_target name)
 endfunction()
 
 poolstat_add_target(awkward awkward.cpp)
+poolstat_add_target(closes_descriptors closes_descriptors.cpp LINK poolstat::executor)
 poolstat_add_target(sensitive sensitive.cpp)
 poolstat_add_target(waits waits.cpp)
 poolstat_add_target(waits_static waits.cpp LINK -static)
@@ -48,6 +49,14 @@ if(POOLSTAT_TEST_ALL)
       COMMAND ${POOLSTAT_CLANG} -std=c++20 -O${level} -g -pthread -I${PROJECT_SOURCE_DIR}/samples/hangs
               ${CMAKE_CURRENT_SOURCE_DIR}/deep_stacks.cpp -o deep_stacks_clang_${level})
   endforeach()
-  add_custom_target(target_clang_builds DEPENDS deep_stacks_clang_0 deep_stacks_clang_2)
-  add_dependencies(poolstat_test_targets target_clang_builds)
+
+  find_program(POOLSTAT_MUSL musl-gcc REQUIRED)
+  set(here ${CMAKE_CURRENT_SOURCE_DIR})
+  add_custom_command(OUTPUT musl musl_static musl_stripped i386 DEPENDS musl.c i386.c
+    COMMAND ${POOLSTAT_MUSL} -O2 -g ${here}/musl.c -o musl
+    COMMAND ${POOLSTAT_MUSL} -O2 -g -static ${here}/musl.c -o musl_static
+    COMMAND ${POOLSTAT_MUSL} -O2 -s -static ${here}/musl.c -o musl_stripped
+    COMMAND ${POOLSTAT_CLANG} -xc -m32 -O2 -static -nostdlib -fno-pie ${here}/i386.c -o i386)
+  add_custom_target(target_other_builds DEPENDS deep_stacks_clang_0 deep_stacks_clang_2 musl)
+  add_dependencies(poolstat_test_targets target_other_builds)
 endif()

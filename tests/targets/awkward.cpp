@@ -3,6 +3,7 @@
 //   brief       does so for as many microseconds as the second argument says, and exits
 //   names       has thread names that are meant to break parsers and terminals
 //   private     is not dumpable
+//   smashed     has threads whose stacks are overwritten
 //   dead-page   has memory that blocks whoever reads it
 #include <fcntl.h>
 #include <linux/userfaultfd.h>
@@ -14,6 +15,8 @@
 #include <cstdlib>
 #include <fstream>
 #include <latch>
+#include <random>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -62,11 +65,48 @@ void kill_a_page() {
   sample::must(madvise(set, size, MADV_DONTNEED) == 0);
 }
 
+// Above the frame that waits there is noise, this function's own return address, or pointers that go round.
+[[gnu::noinline]] void smash(unsigned int seed, std::span<std::uintptr_t> above) {
+  std::mt19937_64 random(seed);
+  const auto own_code = reinterpret_cast<std::uintptr_t>(__builtin_return_address(0));
+  for (std::uintptr_t& word : above) {
+    const std::array<std::uintptr_t, 4> choices{own_code, random(), reinterpret_cast<std::uintptr_t>(&word),
+                                                own_code + random() % 4096};
+    word = choices.at(seed < choices.size() ? seed : random() % choices.size());
+  }
+  asm volatile("" : : "r"(above.data()) : "memory");
+  static std::latch smashed(32);
+  smashed.count_down();
+  if (seed == 0) {
+    smashed.wait();
+    sample::ready();
+  }
+  while (true) pause();
+}
+
+[[gnu::noinline]] void smash_from_here(unsigned int seed, std::uintptr_t* top) {
+  std::uintptr_t here = 0;
+  std::uintptr_t* volatile start = &here;
+  smash(seed, {start, top});
+  asm volatile("");
+}
+
+[[noreturn]] void smash_stacks() {
+  for (unsigned int seed = 0; seed < 32; ++seed) {
+    std::thread([seed] {
+      std::array<std::uintptr_t, 16384> room{};
+      smash_from_here(seed, room.data() + room.size());
+    }).detach();
+  }
+  while (true) pause();
+}
+
 int main(int count, char** words) {
   const std::string_view mode = sample::begin(count, words);
   if (mode == "churn") churn(10min);
   if (mode == "brief") churn(std::chrono::microseconds(std::strtol(words[2], nullptr, 10)));
   if (mode == "names") take_odd_names();
+  if (mode == "smashed") smash_stacks();
   if (mode == "private") prctl(PR_SET_DUMPABLE, 0);
   if (mode == "dead-page") kill_a_page();
   sample::ready();

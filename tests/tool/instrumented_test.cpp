@@ -100,6 +100,15 @@ TEST_CASE("closing a pool under a lock that its task wants is a deadlock") {
                 {"task \"post-entry\", from " + site_of("task_deadlock", "books.post")}});
 }
 
+TEST_CASE("a lock that is held across run_until_signal blocks the exit") {
+  check_sample({"lock_across_shutdown",
+                "",
+                "lock-blocks-exit",
+                "main",
+                "app.run_until_signal",
+                {"release mutex settings_lock before calling run_until_signal"}});
+}
+
 TEST_CASE("a draining queue is a note, or a warning if it will miss its deadline") {
   const Verdict relaxed = verdict_on({"backlog"});
   check_only_finding(relaxed, FindingId::backlog, Severity::note, Status::draining);

@@ -66,6 +66,7 @@ class Parser {
     saved.add_option("--exe", arguments_.capture.debug.program, "The program, if it is no longer where it ran")
         ->type_name("FILE")
         ->check(CLI::ExistingFile.description(""));
+    add_duration(saved, "--deadline", arguments_.file_deadline, "How long reading one file may take (1m)");
     add_debug_options(saved);
     add_report_options(saved);
 

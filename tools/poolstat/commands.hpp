@@ -26,6 +26,7 @@ struct Arguments {
   model::Pid pid = 0;
   std::string subject;  // a file, a finding's id, or for events either a file or a process
   capture::Options capture{.window = std::chrono::seconds(1)};
+  model::Span file_deadline = std::chrono::minutes(1);
   bool exiting = false, all = false, json = false, follow = false;
   std::string save_to, html_to, trace_to;
   model::Span grace = std::chrono::seconds(25);

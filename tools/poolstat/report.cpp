@@ -1,11 +1,14 @@
 #include <fcntl.h>
+#include <poll.h>
 
 #include <algorithm>
 #include <array>
 #include <cerrno>
 #include <filesystem>
+#include <future>
 #include <set>
 #include <system_error>
+#include <thread>
 
 #include "capture/files.hpp"
 #include "capture/post_mortem.hpp"
@@ -20,15 +23,26 @@ namespace poolstat::tool {
 namespace {
 
 // It may be a pipe, whose size shows only by reading it.
-std::string read_whole(const std::string& path) {
+std::string read_whole(const std::string& path, model::Span deadline) {
   const auto too_large = [] {
     return render::BadReport("it is over " + model::spell_bytes(render::report_size_limit) +
                              ", the limit for a report");
   };
   std::error_code no_size;
   if (std::filesystem::file_size(path, no_size) > render::report_size_limit && !no_size) throw too_large();
+  if (path != "/dev/stdin" &&
+      (std::filesystem::is_character_file(path, no_size) || std::filesystem::is_block_file(path, no_size)))
+    throw render::BadReport("it is a device, not a report");
 
-  const capture::ScopedDescriptor file(path == "-" ? dup(STDIN_FILENO) : open(path.c_str(), O_RDONLY | O_CLOEXEC));
+  // Opening a FIFO would otherwise wait for a writer that may never come.
+  const capture::ScopedDescriptor file(path == "-" ? dup(STDIN_FILENO)
+                                                   : open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
+  if (file && path != "-") {
+    pollfd writer{.fd = file.get(), .events = POLLIN};
+    if (poll(&writer, 1, static_cast<int>(deadline / std::chrono::milliseconds(1))) == 0)
+      throw render::BadReport("it is a FIFO, and nothing was written to it within " + model::spell_duration(deadline));
+    fcntl(file.get(), F_SETFL, 0);
+  }
   std::string text;
   std::array<char, 65536> block;
   for (ssize_t count = 1; count > 0; text.append(block.data(), static_cast<std::size_t>(count))) {
@@ -46,15 +60,32 @@ std::string first_bytes(const std::string& path) {
   return file && read(file.get(), bytes.data(), bytes.size()) > 0 ? bytes : "";
 }
 
+// A file may lead to others, and those to a dead file server. The thread is left behind if it outlasts the deadline.
+template <class Read>
+auto within(model::Span deadline, const std::string& path, Read read) {
+  std::packaged_task<std::invoke_result_t<Read>()> task(std::move(read));
+  auto result = task.get_future();
+  std::thread(std::move(task)).detach();
+  if (result.wait_for(deadline) == std::future_status::timeout)
+    throw capture::CannotLook(path + ": it was not read within " + model::spell_duration(deadline) + " (--deadline)");
+  return result.get();
+}
+
 model::Report load(const std::string& path, const Arguments& arguments) {
   const capture::DebugSearch& search = arguments.capture.debug;
   const std::string start = first_bytes(path);
-  if (start.starts_with(ELFMAG)) return diagnose::diagnose(capture::capture_core(path, search), arguments.exiting);
-  if (start == "poolstat") return diagnose::diagnose(capture::capture_record_file(path), arguments.exiting);
+  if (start.starts_with(ELFMAG) || start == "poolstat") {
+    return within(arguments.file_deadline, path, [path, search, start, exiting = arguments.exiting] {
+      const bool is_core = start.starts_with(ELFMAG);
+      return diagnose::diagnose(is_core ? capture::capture_core(path, search) : capture::capture_record_file(path),
+                                exiting);
+    });
+  }
   try {
-    model::Report report = render::report_from_json(read_whole(path));
+    model::Report report = render::report_from_json(read_whole(path, arguments.file_deadline));
     if (!search.folders.empty() || !search.program.empty() || search.debuginfod) {
-      diagnose::adopt_names(report, capture::with_late_names(report.stacks, search));
+      const auto name = [stacks = report.stacks, search] { return capture::with_late_names(stacks, search); };
+      diagnose::adopt_names(report, within(arguments.file_deadline, path, name));
     }
     return report;
   } catch (const render::BadReport& error) {
@@ -90,6 +121,9 @@ ExitStatus count_folder(const Arguments& arguments) {
 }  // namespace
 
 ExitStatus report(const Arguments& arguments) {
+  if (const std::string& program = arguments.capture.debug.program;
+      !program.empty() && !std::filesystem::is_regular_file(program))
+    throw capture::CannotLook(program + " is not a regular file");
   if (std::error_code missing; !std::filesystem::is_directory(arguments.subject, missing))
     return present(load(arguments.subject, arguments), arguments);
   if (arguments.save_to.empty() && arguments.html_to.empty()) return count_folder(arguments);

@@ -19,6 +19,13 @@ std::vector<std::string> recorded_holders(const Scene& scene, const Thread& wait
   return lines;
 }
 
+bool runs_the_shutdown(const Scene& scene, const Thread& thread) {
+  return scene.shutdown_under_way() != nullptr &&
+         std::ranges::any_of(scene.frames(thread), [](const model::Frame& frame) {
+           return frame.function.starts_with("poolstat::Lifecycle::run_until_signal");
+         });
+}
+
 std::string advice_for(const Scene& scene, const Thread& waiter, const Thread& holder) {
   const model::WaitKind kind = waiter.wait.kind;
   if (kind == model::WaitKind::static_initialiser || kind == model::WaitKind::call_once) {
@@ -46,6 +53,14 @@ std::optional<Cause> lock_blocks_exit(const Scene& scene, const Chain& chain) {
                  .summary = fmt::format("{}{}. Nothing records who holds it, and no thread seems to.", wish,
                                         where(scene, waiter)),
                  .advice = "look for a path that leaves without releasing it; poolstat::Mutex records its holders."};
+  }
+  if (runs_the_shutdown(scene, *holder)) {
+    return Cause{.id = FindingId::lock_blocks_exit,
+                 .summary = fmt::format("{}, which {} holds{} while it waits for the shutdown to end.", wish,
+                                        subject(scene, *holder), where(scene, *holder)),
+                 .advice = fmt::format("release {} before calling run_until_signal.", lock_of(scene, waiter)),
+                 .details = recorded_holders(scene, waiter),
+                 .severity = Severity::error};
   }
   std::string summary = fmt::format("{}, which {} holds while {}{}", wish, subject(scene, *holder),
                                     state_of(scene, *holder), where(scene, *holder));

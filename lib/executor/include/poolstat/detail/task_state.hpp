@@ -9,6 +9,7 @@
 #include <optional>
 #include <poolstat/detail/spin_lock.hpp>
 #include <poolstat/task.hpp>
+#include <stop_token>
 #include <utility>
 
 namespace poolstat::detail {
@@ -29,7 +30,7 @@ class TaskState {
   // ---- For the handles ----
 
   [[nodiscard]] bool is_ready() const { return (status_ & ready) != 0; }
-  bool wait_for(Duration limit);
+  bool wait_for(Duration limit, const std::stop_token& give_up = {});
   void claim_result();  // once ready; throws what the task threw
   void drop_future() noexcept;
   bool cancel();
@@ -64,14 +65,15 @@ class TaskState {
  private:
   friend class StateRef;
   friend class Batch;
-  struct Failure;
+  struct Unread;
   static constexpr std::uint32_t ready = 1, waited_for = 2, future_dropped = 4;
   void report_unread_error() noexcept;
 
   std::atomic<std::uint32_t> references_ = 1;
   std::atomic<std::uint32_t> status_ = 0;  // a futex
   std::unique_ptr<Extras> extras_;
-  std::unique_ptr<Failure> failure_;
+  std::exception_ptr error_;
+  std::unique_ptr<Unread> unread_;
   const unsigned generation_;
   const bool has_future_;
   bool claimed_ = false;

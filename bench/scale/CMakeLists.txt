@@ -1,0 +1,5 @@
+add_executable(scale_bench scale_bench.cpp)
+poolstat_configure(scale_bench)
+target_link_libraries(scale_bench PRIVATE poolstat_test_child poolstat::executor)
+target_compile_definitions(scale_bench PRIVATE TOOL="$<TARGET_FILE:poolstat_tool>")
+add_dependencies(scale_bench poolstat_tool)

@@ -1,0 +1,5 @@
+add_executable(soak_bench soak_bench.cpp)
+poolstat_configure(soak_bench)
+target_link_libraries(soak_bench PRIVATE poolstat_test_child poolstat::probes)
+target_compile_definitions(soak_bench PRIVATE TOOL="$<TARGET_FILE:poolstat_tool>")
+add_dependencies(soak_bench poolstat_tool)

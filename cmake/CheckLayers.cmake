@@ -1,0 +1,62 @@
+# Fails if a file includes what its layer may not use. Usage: cmake -DROOT=FOLDER -P CheckLayers.cmake
+#
+# Each row is a folder, and how the includes that it may use start. Its own headers and the system's are always
+# allowed. docs/architecture.md has the same table in words.
+cmake_minimum_required(VERSION 3.22)
+
+set(layers
+  "lib/record"
+  "lib/executor    record/"
+  "probes          executor/ record/"
+  "lib/metrics     record/"
+  "lib/service     executor/ record/ metrics/ nlohmann/"
+  "lib/durable     executor/ record/ sqlite3.h libpq-fe.h"
+  "lib/model       record/contents.hpp"
+  "lib/capture     model/ record/ libunwind.h elfutils/ dwarf.h gelf.h zlib.h"
+  "lib/diagnose    model/ fmt/"
+  "lib/render      model/ fmt/ nlohmann/"
+  "tools/poolstat  model/ capture/ diagnose/ render/ metrics/ durable/ CLI/ httplib.h fmt/ nlohmann/")
+set(system_folders arpa linux netinet sys)
+set(system_headers cpuid cxxabi dirent dlfcn elf endian fcntl poll pthread sched semaphore signal spawn termios unistd
+                   x86intrin)
+list(JOIN system_folders | system_folders)
+list(JOIN system_headers | system_headers)
+
+# A public header counts as one of the layer that holds it.
+function(place_of header result)
+  file(GLOB found RELATIVE ${ROOT} ${ROOT}/lib/*/include/${header} ${ROOT}/probes/include/${header})
+  string(REGEX REPLACE "^(lib/)?([a-z]+)/include/.*" "\\2/" layer "${found}")
+  set(${result} "${layer}${header}" PARENT_SCOPE)
+endfunction()
+
+function(check file allowed)
+  file(STRINGS ${ROOT}/${file} lines REGEX "^ *# *include")
+  foreach(line IN LISTS lines)
+    string(REGEX REPLACE "^[^<\"]*[<\"]([^>\"]*).*" "\\1" header "${line}")
+    place_of(${header} place)
+    if(line MATCHES "<([a-z_]+|(${system_folders})/.*|(${system_headers})\\.h)>")
+      continue()
+    elseif(file MATCHES "/include/" AND NOT header MATCHES "^poolstat/")
+      message(SEND_ERROR "${file} is public, and may not include ${header}")
+    elseif(header MATCHES "\\.\\." OR NOT (place MATCHES "^(${allowed})" OR line MATCHES "\"[a-z_]+\\.hpp\""))
+      message(SEND_ERROR "${file} may not include ${header}: see the layers in docs/architecture.md")
+    endif()
+  endforeach()
+endfunction()
+
+file(GLOB unlisted RELATIVE ${ROOT} ${ROOT}/lib/*)
+foreach(row IN LISTS layers)
+  separate_arguments(row UNIX_COMMAND "${row}")
+  list(POP_FRONT row folder)
+  list(REMOVE_ITEM unlisted ${folder})
+  cmake_path(GET folder FILENAME own)
+  list(APPEND row ${own}/)
+  list(JOIN row | allowed)
+  file(GLOB_RECURSE files RELATIVE ${ROOT} ${ROOT}/${folder}/*.cpp ${ROOT}/${folder}/*.hpp)
+  foreach(file IN LISTS files)
+    check(${file} "${allowed}")
+  endforeach()
+endforeach()
+if(unlisted)
+  message(SEND_ERROR "${unlisted} is not in the table of layers")
+endif()

@@ -1,0 +1,14 @@
+# scripts/fuzz.sh builds these with libFuzzer. Any other build only compiles them, for its warnings and clang-tidy.
+foreach(name config core proc_text record report)
+  if(POOLSTAT_SANITIZE MATCHES fuzzer)
+    add_executable(${name}_fuzzer ${name}.cpp)
+    target_link_options(${name}_fuzzer PRIVATE -fsanitize=fuzzer)
+  else()
+    add_library(${name}_fuzzer OBJECT ${name}.cpp)
+    target_compile_options(${name}_fuzzer PRIVATE -O0 -g0)
+  endif()
+  poolstat_configure(${name}_fuzzer)
+  target_link_libraries(${name}_fuzzer PRIVATE
+    poolstat_capture poolstat_diagnose poolstat_render poolstat_metrics nlohmann_json::nlohmann_json)
+endforeach()
+target_link_libraries(config_fuzzer PRIVATE poolstat::service)
