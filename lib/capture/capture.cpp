@@ -8,6 +8,7 @@
 #include <ctime>
 #include <mutex>
 #include <thread>
+#include <utility>
 
 #include "capture/access.hpp"
 #include "capture/files.hpp"
@@ -124,17 +125,25 @@ class Watcher {
     read_status(proc_, observation);
     if (records_.empty() && first != nullptr) records_ = Records::search(proc_);
     if (!records_.empty()) observation.reading = records_.read(is_last && has_window);
+    // The two readings of the files' positions closely enclose those of the threads' counts of bytes, however long the
+    // rest of a look takes. Otherwise a thread could have written with no file to show for it.
+    bool has_files = !has_window;
+    const auto read_files_once = [&] {
+      if (!std::exchange(has_files, true)) observation.files = read_file_positions(proc_);
+    };
+    if (!is_last) read_files_once();
     const LookOptions look_options{.deadline = Clock::now() + options_.deadline,
                                    .may_stop = options_.may_stop && is_last,
                                    .with_transfers = has_window,
                                    .with_descriptors = is_last,
                                    .on_progress = [&](const Look& look) {
+                                     read_files_once();
                                      if (first == nullptr)
                                        offer(nullptr, {.look = look, .reading = observation.reading});
                                    }};
     const bool readable = outline_.refusal.empty() && !outline_.incomplete;
     observation.look = readable ? looker_.look(look_options) : looker_.sample(look_options);
-    if (has_window) observation.files = read_file_positions(proc_);
+    read_files_once();
     if (!is_last) offer(nullptr, observation);
     return observation;
   }

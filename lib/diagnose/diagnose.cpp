@@ -134,8 +134,8 @@ Report diagnose(const model::Snapshot& snapshot, bool exiting) {
     report.summary = "No exit is under way: its Lifecycle has had no SIGTERM, SIGINT or request_shutdown().";
   } else {
     report.status = Status::ok;
-    report.summary =
-        "No exit is under way, and nothing is stuck for good. If it has been asked to exit, add --exiting.";
+    report.summary = "No exit is under way, and nothing is stuck for good." +
+                     std::string(exiting ? "" : " If it has been asked to exit, add --exiting.");
   }
   return report;
 }

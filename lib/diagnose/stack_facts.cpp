@@ -74,7 +74,8 @@ StackFacts study(model::Stack& stack) {
   std::ranges::transform(frames, std::back_inserter(facts), facts_of);
   mark_static_runtime(stack, facts);
   // The entry point of a stripped program has no name, and is no more its own than _start is.
-  if (stack.complete && frames.back().function.empty()) facts.back() = {.library = "the runtime", .runtime = true};
+  if (stack.complete && !frames.empty() && frames.back().function.empty())
+    facts.back() = {.library = "the runtime", .runtime = true};
 
   StackFacts result{.contexts = contexts_of(stack)};
   for (std::size_t i = 0; i < frames.size(); ++i) {

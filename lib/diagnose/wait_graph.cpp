@@ -17,6 +17,13 @@ bool kept_to_one_wait(const Scene& scene, const Thread& thread) {
   return thread.activity ? thread.activity->same_wait : scene.motion(thread) == Motion::frozen;
 }
 
+// An untimed wait for one of glibc's locks wakes when the lock is free, or for a signal. Signals take little time.
+bool passes_locks_around(const Scene& scene, const Thread& thread) {
+  if (!is_lock(thread.wait.kind) || is_timed(thread) || !thread.activity || thread.activity->wakeups == 0) return false;
+  const bool was_just_released = thread.wait.kind == WaitKind::mutex && !thread.wait.owner;
+  return was_just_released || thread.activity->runnable * 10 >= scene.process_of(thread).window;
+}
+
 Edge inferred(EdgeKind kind, Threads threads) {
   if (threads.empty()) return {.kind = kind};
   const Thread* first = threads.front();
@@ -231,6 +238,8 @@ Edges edges_from(const Scene& scene, const Threads& path, bool with_inference) {
   if (thread.state == model::ThreadState::stopped || thread.state == model::ThreadState::traced) return {};
   if (Edges edges = recorded_edges(scene, thread); !edges.empty()) return edges;
   if (thread.slot.wait.kind == record::WaitKind::sleep || scene.motion(thread) == Motion::advancing) return {};
+
+  if (passes_locks_around(scene, thread)) return {};
 
   const auto suspects = [&] { return with_inference ? find_suspects(scene, path) : Suspects(); };
   if (facts.locking && !wait.owner) return {inferred(EdgeKind::lock, suspects())};

@@ -108,7 +108,7 @@ void Admission::withdraw(TaskState& state) {
   Cell cell;
   {
     const AllLocks locks(pool_);
-    if (!state.is_in(pool_) || state.position.place == Backlog::Place::none) return;
+    if (!state.is_in(pool_) || state.position.place == Place::none) return;
     cell = pool_.backlog.retire(*state.position.cell, Outcome::cancelled);
     pool_.backlog.close_holes();
   }

@@ -18,10 +18,10 @@
 
 namespace poolstat::detail {
 
+using Place = TaskState::Position::Place;
+
 class Backlog {
  public:
-  using Place = TaskState::Position::Place;
-
   class BothLocks {
    public:
     explicit BothLocks(Backlog& backlog) : producer_(backlog.producer_lock), consumer_(backlog.consumer_lock) {}

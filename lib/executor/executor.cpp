@@ -159,7 +159,7 @@ void Executor::reprioritize(const std::function<int(const TaskInfo&, int)>& choo
   std::vector<std::pair<TaskInfo, int>> queued;
   {
     const detail::AllLocks locks(pool);
-    pool.backlog.for_each(detail::Backlog::Place::ready, [&](const Cell& cell) {
+    pool.backlog.for_each(detail::Place::ready, [&](const Cell& cell) {
       queued.emplace_back(detail::describe(cell), static_cast<int>(-cell.state->position.rank));
     });
   }

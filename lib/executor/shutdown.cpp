@@ -11,8 +11,6 @@
 namespace poolstat::detail {
 namespace {
 
-using Place = Backlog::Place;
-
 // Idle workers leave in microseconds. Only a hook that blocks can use this up.
 constexpr auto time_for_idle_workers = std::chrono::seconds(1);
 

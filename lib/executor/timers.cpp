@@ -4,8 +4,6 @@
 
 namespace poolstat::detail {
 
-using Place = Backlog::Place;
-
 std::optional<RejectReason> Timers::schedule(Cell& cell) {
   if (pool_.is_inherited()) return RejectReason::forked;
   const std::lock_guard lock(pool_.control);

@@ -83,6 +83,36 @@ TEST_CASE("a cycle is a deadlock only if it was there twice, nobody in it ran, a
   CHECK(process.diagnose().status == Status::ok);
 }
 
+TEST_CASE("a thread that keeps getting its lock is a loop, and one that only signals wake is blocked") {
+  Process process;
+  process.add(join(2));
+  model::Thread& waiter = process.add(lock_of(3));
+  process.add(sleeping());
+  *waiter.activity = {.runnable = 2ms, .wakeups = 100, .same_wait = true};
+  CHECK(ids_of(process.diagnose(true)) == std::vector{FindingId::lock_blocks_exit});
+  SECTION("it has worked") { waiter.activity->runnable = 300ms; }
+  SECTION("the lock is free") { waiter.wait.owner.reset(); }
+  CHECK(ids_of(process.diagnose(true)) == std::vector{FindingId::sleep_loop});
+}
+
+TEST_CASE("a shutdown that is under way is never ok, and one that has not begun is named") {
+  Process process;
+  process.add_pool(record::PoolState::running);
+  process.add(on_futex(64), {"poolstat::Lifecycle::run_until_signal()"});
+  record::Lifecycle& lifecycle = process.process().recording->lifecycle.emplace();
+  CHECK(process.diagnose(true).summary.starts_with("No exit is under way: its Lifecycle has had no SIGTERM"));
+  lifecycle.began_at = -5s;
+  CHECK(process.diagnose().status == Status::unknown);
+}
+
+TEST_CASE("a process in pause that SIGTERM would end is said not to have had one") {
+  Process process;
+  process.add({.kind = WaitKind::signal, .call = "pause"});
+  CHECK(process.diagnose(true).findings.at(0).advice.starts_with("send it SIGTERM"));
+  process.process().term_signal.caught = true;
+  CHECK_FALSE(process.diagnose(true).findings.at(0).advice.starts_with("send it SIGTERM"));
+}
+
 TEST_CASE("a cycle that many threads run into is reported once, without them") {
   Process process;
   process.add(lock_of(3));

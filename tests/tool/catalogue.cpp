@@ -22,7 +22,7 @@ std::vector<ExpectedHang> lock_hangs() {
     {"rwlock_held", "", "lock-blocks-exit", "reloader", "sleep_for", {"read-write lock routes_lock"}},
     {"rwlock_held", "writer", "lock-blocks-exit", "reloader", "sleep_for"},
     {"rwlock_held", "reader", "lock-blocks-exit", "reloader", "sleep_for", {"1 reader"}, {}, true},
-    {"stdio_lock_at_exit", "", "lock-blocks-exit", "console", "fgets", {"stdio stream"}, Context::exit_handlers},
+    {"stdio_lock_at_exit", "", "lock-blocks-exit", "console", "fgets", {"stdio stream", "use read()"}, Context::exit_handlers},
     {"plugin_unload", "", "deadlock", "main", "pthread_join", {"the dynamic loader's lock"}, Context::dlclose},
     {"owner_gone", "", "lock-owner-gone", "main", "guard(session_lock)", {"exited or was cancelled"}},
     {"owner_gone", "cancelled", "lock-owner-gone", "main", "guard(session_lock)"},
@@ -71,7 +71,7 @@ std::vector<ExpectedHang> other_hangs() {
     {"spawn_stuck", "", "stuck-in-kernel", "spawner", "posix_spawnp(", {"uninterruptible"}},
     {"stopped_process", "", "process-stopped", "main", "raise(", {"kill -CONT"}},
     {"main_thread_ended", "", "sleep-loop", "metrics", "sleep_for", {}, Context::main_thread_ended},
-    {"cleanup_in_handler", "", "deadlock", "main", "again(table_lock)", {}, Context::signal_handler},
+    {"cleanup_in_handler", "", "deadlock", "main", "again(table_lock)", {"in a signal handler it"}, Context::signal_handler},
     {"sigterm_no_effect", "blocked", "signal-has-no-effect", "main", "pause()", {"stays pending"}},
     {"sigterm_no_effect", "ignored", "signal-has-no-effect", "main", "pause()", {"ignores SIGTERM"}},
   };

@@ -1,4 +1,5 @@
 // What a release stored must open, whole, in every later one. The files in tests/fixtures never change.
+#include <algorithm>
 #include <nlohmann/json.hpp>
 
 #include "support/catch.hpp"
@@ -44,7 +45,7 @@ TEST_CASE("a flight record of version 1 is read with all that its process did") 
   CHECK(worker.tasks.at(0).detail == "order 1042");
   CHECK(worker.tasks.at(0).site.file == "shop.cpp");
   CHECK(worker.tasks.at(0).stop_requested_at);
-  CHECK(worker.wait.name == "price_lock");
+  CHECK(contains(thread_in(verdict, "orders worker").waits_for, "price_lock"));
   CHECK(thread_in(verdict, verdict.pid).slot.locks.at(0).name == "price_lock");
 
   CHECK(verdict.hold_counters.at(0).holds.at(0).detail == "/checkout");

@@ -66,6 +66,20 @@ TEST_CASE("a program that flushes its files on the way out is draining") {
   CHECK(contains(verdict.summary, "segments.dat"));
 }
 
+TEST_CASE("a look that outlasts its window still sees the file grow") {
+  Child target({{sample_path("slow_flush"), "300"}});
+  target.settle();
+  std::optional<Verdict> verdict;
+  wait_until(
+      [&] {
+        verdict = ask_tool({target.id(), "--exiting", "--window", "5ms"});
+        return verdict->threads.at(0).activity.value().bytes_written > 0;
+      },
+      "a window with a write in it");
+  INFO(verdict->text);
+  CHECK(verdict->status == Status::draining);
+}
+
 TEST_CASE("a chain that cannot be followed into a child ends there") {
   Child target({.command = {sample_path("child_never_ends"), "private"}, .unprivileged = true});
   target.settle();

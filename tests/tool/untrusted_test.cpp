@@ -2,6 +2,7 @@
 #include <fcntl.h>
 #include <sys/stat.h>
 
+#include <algorithm>
 #include <csignal>
 #include <filesystem>
 #include <random>
@@ -140,12 +141,13 @@ TEST_CASE("a program that has been replaced by a FIFO keeps its names") {
 TEST_CASE("debug information that leads to a FIFO is not followed") {
   const ScopedFolder deploy;
   std::string image = read_file(target_path("deep_stacks_split_dwarf"));
-  const std::size_t ending = image.find(std::string("deep_stacks.cpp.dwo") + '\0');
-  REQUIRE(ending != std::string::npos);
-  image.replace(image.rfind('\0', ending) + 1, 5, std::string("trap") + '\0');
+  const std::size_t name = image.find("CMakeFiles/target_deep_stacks_split_dwarf.dir/deep_stacks.cpp.dwo");
+  REQUIRE(name != std::string::npos);
+  image.replace(name, 5, std::string("trap") + '\0');
   write_file(deploy / "service", image);
   fs::permissions(deploy / "service", fs::perms::owner_all);
-  REQUIRE(mkfifo((deploy / "trap").c_str(), 0600) == 0);
+  fs::create_directories(deploy / "tests/targets");  // where Ninja's name for it starts
+  for (const char* path : {"trap", "tests/targets/trap"}) REQUIRE(mkfifo((deploy / path).c_str(), 0600) == 0);
 
   Child target({{deploy / "service", "1"}});
   target.settle();

@@ -37,6 +37,12 @@ std::optional<Cause> deadlock(const Scene& scene, const Chain& chain) {
   const Thread& first = *cycle.front().thread;
   if (cycle.size() == 1) {
     const bool relocks = cycle.front().edge->kind == EdgeKind::lock;
+    if (relocks && scene.facts(first).is_in(model::Context::signal_handler)) {
+      return Cause{.id = FindingId::deadlock,
+                   .summary = fmt::format("{} waits for itself: in a signal handler it {}{}, and already holds it.",
+                                          subject(scene, first), waits_for(scene, first), where(scene, first)),
+                   .advice = "have the handler only set a flag or write to an eventfd, and do the work outside it."};
+    }
     return Cause{
         .id = FindingId::deadlock,
         .summary = fmt::format("{} waits for itself: it {}{}{}.", subject(scene, first), waits_for(scene, first),

@@ -31,6 +31,9 @@ std::string advice_for(const Scene& scene, const Thread& waiter, const Thread& h
   if (kind == model::WaitKind::static_initialiser || kind == model::WaitKind::call_once) {
     return "keep waits and I/O out of the initialiser, or finish it before other threads need it.";
   }
+  if (kind == model::WaitKind::stdio_lock && is_io(holder.wait.kind)) {
+    return "stop that thread before exiting, or have it use read() and write(): stdio holds the lock while it waits.";
+  }
   const std::string state = state_of(scene, holder);
   const char* before = state == "sleeping"       ? "sleeping"
                        : state == "spinning"     ? "that loop"

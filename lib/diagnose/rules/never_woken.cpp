@@ -38,11 +38,16 @@ std::optional<Cause> joins_idle_worker(const Scene& scene, const Chain& chain) {
       .length = chain.steps.size() - 1};
 }
 
-std::string advice_for(const Thread& thread) {
+std::string advice_for(const Scene& scene, const Thread& thread) {
+  const model::Process& process = scene.process_of(thread);
+  const model::TermSignal& term = process.term_signal;
+  const bool term_would_end_it = scene.snapshot().source == model::Source::live && !process.is_init && !term.caught &&
+                                 !term.blocked && !term.ignored && thread.wait.call == "pause";
   switch (thread.wait.kind) {
     case WaitKind::future: return "keep the promise on every path, or destroy it so that the wait throws.";
     case WaitKind::semaphore: return "post the semaphore when shutting down.";
     case WaitKind::signal:
+      if (term_would_end_it) return "send it SIGTERM, which it has not had: with no handler, that would have ended it.";
       return "have the signal handler's flag checked without a race, with sigsuspend or a signalfd; or send the signal "
              "it waits for.";
     default: return "set the stop condition under the lock, notify every waiter, and wait with a predicate.";
@@ -56,7 +61,8 @@ Cause left_with_sleepers(const Scene& scene, const Step& step) {
       .id = FindingId::never_woken,
       .summary = fmt::format("{}{} {}, and nothing has woken it. Still awake to do so is {}.", subject(scene, waiter),
                              where(scene, waiter), waits_for(scene, waiter), introduce(scene, *step.edge->to)),
-      .advice = "if that thread is to end the wait, see why it does not get there; if not, " + advice_for(waiter),
+      .advice =
+          "if that thread is to end the wait, see why it does not get there; if not, " + advice_for(scene, waiter),
       .hedged = true};
 }
 
@@ -79,7 +85,7 @@ std::optional<Cause> never_woken(const Scene& scene, const Chain& chain) {
                   .summary = fmt::format("{}{} {}, and nothing has woken it{}.", subject(scene, *thread),
                                          where(scene, *thread), waits_for(scene, *thread),
                                          thread->off_cpu ? " for " + model::spell_duration(*thread->off_cpu) : ""),
-                  .advice = advice_for(*thread)};
+                  .advice = advice_for(scene, *thread)};
   }
   if (const Threads fellows = scene.fellow_waiters(*thread); !fellows.empty()) {
     cause->details.push_back(fmt::format("Waiting there too: {}.", who(scene, fellows)));
