@@ -21,17 +21,17 @@
 namespace poolstat::capture {
 namespace {
 
-using Bytes = std::span<const char>;
+using Message = std::span<const char>;
 using Sockets = std::map<std::uint64_t, Socket>;
 
 template <class T>
-T front_of(Bytes bytes) {
+T front_of(Message bytes) {
   T value{};
   std::memcpy(&value, bytes.data(), std::min(sizeof value, bytes.size()));
   return value;
 }
 
-Bytes after(Bytes bytes, std::size_t length) {
+Message after(Message bytes, std::size_t length) {
   return bytes.subspan(std::min<std::size_t>(NLMSG_ALIGN(length), bytes.size()));
 }
 
@@ -51,7 +51,7 @@ ScopedDescriptor open_channel(const Proc& proc) {
 }
 
 template <class Request>
-void dump(const ScopedDescriptor& channel, const Request& request, const std::function<void(Bytes)>& take) {
+void dump(const ScopedDescriptor& channel, const Request& request, const std::function<void(Message)>& take) {
   struct {
     nlmsghdr header;
     Request body;
@@ -60,7 +60,7 @@ void dump(const ScopedDescriptor& channel, const Request& request, const std::fu
   if (send(channel.get(), &message, sizeof message, 0) < 0) return;
   std::vector<char> buffer(32768);
   for (ssize_t length = 0; (length = recv(channel.get(), buffer.data(), buffer.size(), 0)) > 0;) {
-    for (Bytes rest(buffer.data(), static_cast<std::size_t>(length)); !rest.empty();) {
+    for (Message rest(buffer.data(), static_cast<std::size_t>(length)); !rest.empty();) {
       const auto header = front_of<nlmsghdr>(rest);
       if (header.nlmsg_type != SOCK_DIAG_BY_FAMILY || header.nlmsg_len < sizeof header ||
           header.nlmsg_len > rest.size())
@@ -71,13 +71,13 @@ void dump(const ScopedDescriptor& channel, const Request& request, const std::fu
   }
 }
 
-void add_unix_socket(Bytes reply, Sockets& sockets) {
+void add_unix_socket(Message reply, Sockets& sockets) {
   const auto fixed = front_of<unix_diag_msg>(reply);
   Socket socket{.kind = model::DescriptorKind::unix_socket, .listening = fixed.udiag_state == TCP_LISTEN};
-  for (Bytes rest = after(reply, sizeof fixed); !rest.empty();) {
+  for (Message rest = after(reply, sizeof fixed); !rest.empty();) {
     const auto attribute = front_of<rtattr>(rest);
     if (attribute.rta_len < sizeof attribute || attribute.rta_len > rest.size()) break;
-    const Bytes value = after(rest.first(attribute.rta_len), sizeof attribute);
+    const Message value = after(rest.first(attribute.rta_len), sizeof attribute);
     if (attribute.rta_type == UNIX_DIAG_PEER) socket.peer_inode = front_of<std::uint32_t>(value);
     if (attribute.rta_type == UNIX_DIAG_NAME && !value.empty()) {
       socket.local.assign(value.begin(), value.end());
@@ -102,7 +102,7 @@ std::string address_text(int family, std::span<const std::uint32_t, 4> address, 
   return (is_ipv6 ? "[" + std::string(text.data()) + "]" : text.data()) + ":" + std::to_string(ntohs(port));
 }
 
-void add_inet_socket(Bytes reply, model::DescriptorKind kind, Sockets& sockets) {
+void add_inet_socket(Message reply, model::DescriptorKind kind, Sockets& sockets) {
   const auto found = front_of<inet_diag_msg>(reply);
   if (found.idiag_inode == 0) return;  // closed, or not yet accepted
   sockets[found.idiag_inode] = {.kind = kind,
@@ -138,12 +138,12 @@ Sockets read_sockets(const Proc& proc) {
        unix_diag_req{.sdiag_family = AF_UNIX,
                      .udiag_states = states,
                      .udiag_show = UDIAG_SHOW_NAME | UDIAG_SHOW_PEER | UDIAG_SHOW_RQLEN},
-       [&](Bytes reply) { add_unix_socket(reply, sockets); });
+       [&](Message reply) { add_unix_socket(reply, sockets); });
   for (const std::uint8_t family : {AF_INET, AF_INET6}) {
     for (const std::uint8_t protocol : {IPPROTO_TCP, IPPROTO_UDP}) {
       const auto kind = protocol == IPPROTO_TCP ? model::DescriptorKind::tcp : model::DescriptorKind::udp;
       dump(channel, inet_diag_req_v2{.sdiag_family = family, .sdiag_protocol = protocol, .idiag_states = states},
-           [&](Bytes reply) { add_inet_socket(reply, kind, sockets); });
+           [&](Message reply) { add_inet_socket(reply, kind, sockets); });
     }
   }
   pair_ends(sockets);

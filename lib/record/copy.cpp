@@ -11,8 +11,8 @@
 namespace poolstat::record {
 namespace {
 
-constexpr int attempts = 100;
-constexpr int audit_rounds = 16;
+constexpr int copy_attempts = 100;
+constexpr int copy_audit_rounds = 16;
 
 class ScopedMap {
  public:
@@ -71,7 +71,7 @@ void copy_words(std::span<const Word> from, std::span<Word> to) {
 
 // For words that hold while the first stays the same. If it never does, the copy says that they are unused.
 void copy_steady(std::span<const Word> from, std::span<Word> to) {
-  for (int attempt = 0; attempt < attempts; ++attempt) {
+  for (int attempt = 0; attempt < copy_attempts; ++attempt) {
     copy_words(from, to);
     if (from.front().get() == to.front().get()) return;
   }
@@ -155,7 +155,7 @@ class Output {
 
 void write_ledgers(LiveBlocks& live, std::pmr::memory_resource* memory, Output& output) {
   Audit audit(live.pools, memory);
-  for (int round = 0; round < audit_rounds; ++round) audit.check(live);
+  for (int round = 0; round < copy_audit_rounds; ++round) audit.check(live);
   for (const PoolBlock* pool : live.pools) {
     const PoolId id = pool->id.get();
     const std::optional<Ledger> ledger = audit.ledger_of(id);

@@ -10,17 +10,17 @@
 namespace poolstat::render {
 namespace {
 
-using Json = nlohmann::ordered_json;
+using OrderedJson = nlohmann::ordered_json;
 
 template <class T>
-Json json_of(const T& value);
+OrderedJson json_of(const T& value);
 
 class Writer {
  public:
-  Json object = Json::object();
+  OrderedJson object = OrderedJson::object();
 
   void field(const char* name, const auto& value) {
-    if (Json json = json_of(value); !json.is_null()) object[name] = std::move(json);
+    if (OrderedJson json = json_of(value); !json.is_null()) object[name] = std::move(json);
   }
   void nullable(const char* name, const auto& value) { object[name] = json_of(value); }
   void required(const char* name, const auto& value) { field(name, value); }
@@ -36,17 +36,17 @@ class Writer {
   }
   template <class T>
   void last_and_rest(const char* last, const char* rest, const std::vector<T>& items) {
-    object[last] = items.empty() ? Json() : json_of(items.back());
+    object[last] = items.empty() ? OrderedJson() : json_of(items.back());
     if (items.size() > 1) field(rest, std::vector<T>(items.begin(), items.end() - 1));
   }
 };
 
 template <class T>
-Json json_of(const T& value) {
+OrderedJson json_of(const T& value) {
   if constexpr (is_optional<T>) {
-    return value ? json_of(*value) : Json();
+    return value ? json_of(*value) : OrderedJson();
   } else if constexpr (is_vector<T>) {
-    Json items = Json::array();
+    OrderedJson items = OrderedJson::array();
     for (const auto& item : value) items.push_back(json_of(item));
     return items;
   } else if constexpr (std::is_enum_v<T>) {
@@ -57,28 +57,28 @@ Json json_of(const T& value) {
     return value;
   } else {
     Writer writer;
-    writer.object.get_ref<Json::object_t&>().reserve(16);  // to grow, it would copy every member
+    writer.object.get_ref<OrderedJson::object_t&>().reserve(16);  // to grow, it would copy every member
     fields(writer, value);
     return std::move(writer.object);
   }
 }
 
-std::string text_of(const Json& json, int indent) {
-  return json.dump(indent, ' ', false, Json::error_handler_t::replace) + "\n";
+std::string text_of(const OrderedJson& json, int indent) {
+  return json.dump(indent, ' ', false, OrderedJson::error_handler_t::replace) + "\n";
 }
 
 }  // namespace
 
 std::string to_json(const model::Report& report) {
   Writer writer;
-  writer.object.get_ref<Json::object_t&>().reserve(16);
+  writer.object.get_ref<OrderedJson::object_t&>().reserve(16);
   writer.field("schema", std::string(schema_family).append(schema_version));
   fields(writer, report);
   return text_of(writer.object, 2);
 }
 
 std::string to_json(const std::vector<model::Process>& processes) {
-  Json items = Json::array();
+  OrderedJson items = OrderedJson::array();
   for (const model::Process& process : processes) {
     items.push_back({{"pid", process.pid}, {"name", process.name}, {"pools", json_of(process.recording->pools)}});
   }
@@ -94,7 +94,7 @@ std::string to_json_lines(const model::History& history) {
 }
 
 std::string to_json(const std::vector<Explanation>& explanations) {
-  Json items = Json::array();
+  OrderedJson items = OrderedJson::array();
   for (const Explanation& item : explanations) {
     items.push_back(
         {{"id", json_of(item.id)}, {"title", item.title}, {"meaning", item.meaning}, {"fixes", json_of(item.fixes)}});
@@ -106,8 +106,8 @@ std::string to_trace(const model::History& history) {
   using Microseconds = std::chrono::duration<double, std::micro>;
   const Timeline timeline =
       timeline_of(history.events, {}, history.events.empty() ? record::Time{} : history.events.back().at);
-  Json events = Json::array();
-  const auto add = [&](const char* kind, model::Pid tid, const std::string& name, Json rest) {
+  OrderedJson events = OrderedJson::array();
+  const auto add = [&](const char* kind, model::Pid tid, const std::string& name, OrderedJson rest) {
     rest.update({{"ph", kind}, {"pid", history.pid}, {"tid", tid}, {"name", name}});
     events.push_back(std::move(rest));
   };
@@ -127,7 +127,7 @@ std::string to_trace(const model::History& history) {
 }
 
 std::string to_json(const model::Tally& tally) {
-  Json causes = Json::array();
+  OrderedJson causes = OrderedJson::array();
   for (const auto& [finding, files] : tally.causes) {
     causes.push_back({{"count", files.size()},
                       {"id", json_of(finding.id)},
@@ -139,6 +139,6 @@ std::string to_json(const model::Tally& tally) {
   return text_of({{"reports", tally.reports}, {"causes", std::move(causes)}}, 2);
 }
 
-std::string as_utf8(std::string_view text) { return Json::parse(text_of(text, -1)).get<std::string>(); }
+std::string as_utf8(std::string_view text) { return OrderedJson::parse(text_of(text, -1)).get<std::string>(); }
 
 }  // namespace poolstat::render

@@ -15,7 +15,7 @@ namespace {
 using model::Report;
 using model::Status;
 
-constexpr std::size_t groups_shown = 4, events_shown = 8;
+constexpr std::size_t stacks_shown = 4, events_shown = 8;
 
 void add_headline(Page& page, const Report& report) {
   const bool is_bad = report.status == Status::stuck || report.status == Status::lost_work;
@@ -40,7 +40,7 @@ std::string add_chosen_threads(Page& page, const Report& report) {
   std::set<model::Pid> shown;
   std::size_t groups = 0;
   for (const ThreadGroup& group : group_threads(report)) {
-    if (!is_worth_showing(report, group) || ++groups > groups_shown) continue;
+    if (!is_worth_showing(report, group) || ++groups > stacks_shown) continue;
     add_thread_group(page, report, group, StackDetail::brief);
     for (const model::ReportedThread* thread : group) shown.insert(thread->tid);
   }

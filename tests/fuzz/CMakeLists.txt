@@ -11,4 +11,9 @@ foreach(name config core proc_text record report)
   target_link_libraries(${name}_fuzzer PRIVATE
     poolstat_capture poolstat_diagnose poolstat_render poolstat_metrics nlohmann_json::nlohmann_json)
 endforeach()
-target_link_libraries(config_fuzzer PRIVATE poolstat::service)
+# Only this one file of the service, which saves building the rest.
+target_include_directories(config_fuzzer PRIVATE
+  ${PROJECT_SOURCE_DIR}/lib/executor/include ${PROJECT_SOURCE_DIR}/lib/service/include)
+if(POOLSTAT_SANITIZE MATCHES fuzzer)
+  target_sources(config_fuzzer PRIVATE ${PROJECT_SOURCE_DIR}/lib/service/config_file.cpp)
+endif()

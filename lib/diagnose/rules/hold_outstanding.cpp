@@ -11,7 +11,7 @@ const record::HoldCounter* counter_at(const std::optional<model::Recording>& rec
   return found != recording->hold_counters.end() ? &*found : nullptr;
 }
 
-std::string describe(const Scene& scene, const record::Hold& hold) {
+std::string spell_hold(const Scene& scene, const record::Hold& hold) {
   return fmt::format("{}taken {} at {} by {}", hold.detail.empty() ? "" : "\"" + hold.detail + "\", ", ago(hold.since),
                      model::spell_site(hold.site), who(scene, hold.tid));
 }
@@ -41,13 +41,13 @@ std::optional<Cause> hold_outstanding(const Scene& scene, const Chain& chain) {
       .summary = fmt::format(
           "{} waits for \"{}\", which still has {}{}.", subject(scene, waiter), counter->name,
           model::spell_count(counter->count, "hold"),
-          holds.empty() ? "" : (holds.size() > 1 ? ". The oldest: " : ": ") + describe(scene, holds.front())),
+          holds.empty() ? "" : (holds.size() > 1 ? ". The oldest: " : ": ") + spell_hold(scene, holds.front())),
       .advice =
           "release the hold when its work ends, on error paths too; look for a cache or a callback that keeps it.",
       .severity = Severity::error};
   constexpr std::size_t shown = 8;
   for (std::size_t i = 1; i < std::min(holds.size(), shown); ++i)
-    cause.details.push_back("Also held: " + describe(scene, holds[i]) + ".");
+    cause.details.push_back("Also held: " + spell_hold(scene, holds[i]) + ".");
   if (holds.size() > shown) cause.details.push_back(fmt::format("{} more are listed by --all.", holds.size() - shown));
   return cause;
 }
