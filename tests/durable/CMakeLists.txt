@@ -30,7 +30,8 @@ if(POOLSTAT_TEST_POSTGRESQL OR POOLSTAT_BUILD_BENCHMARKS)
   find_path(POOLSTAT_POSTGRESQL_PROGRAMS initdb HINTS ${postgresql_folders} PATH_SUFFIXES bin REQUIRED)
   add_library(poolstat_test_postgres STATIC postgres_server.cpp)
   poolstat_configure(poolstat_test_postgres)
-  target_compile_definitions(poolstat_test_postgres PRIVATE POSTGRESQL_DIR="${POOLSTAT_POSTGRESQL_PROGRAMS}")
+  target_compile_definitions(poolstat_test_postgres PRIVATE
+    POSTGRESQL_DIR="${POOLSTAT_POSTGRESQL_PROGRAMS}" BUILD_DIR="${CMAKE_CURRENT_BINARY_DIR}")
   target_link_libraries(poolstat_test_postgres PUBLIC poolstat_test_child)
 endif()
 
