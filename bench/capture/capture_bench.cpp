@@ -18,13 +18,14 @@ struct Tool {
   Words (*command)(const std::string& pid);
 };
 
-const Tool poolstat_stacks{"poolstat stacks", [](const std::string& pid) { return Words{TOOL, "stacks", pid}; }};
-const Tool poolstat_json{"poolstat stacks --json",
-                         [](const std::string& pid) { return Words{TOOL, "stacks", pid, "--json"}; }};
-const Tool eu_stack{"eu-stack -i -s", [](const std::string& pid) { return Words{"eu-stack", "-i", "-s", "-p", pid}; }};
-const Tool gdb{"gdb", [](const std::string& pid) {
-                 return Words{"gdb", "-nx", "-batch", "-p", pid, "-ex", "thread apply all bt"};
-               }};
+constexpr Tool poolstat_stacks{"poolstat stacks", [](const std::string& pid) { return Words{TOOL, "stacks", pid}; }};
+constexpr Tool poolstat_json{"poolstat stacks --json",
+                             [](const std::string& pid) { return Words{TOOL, "stacks", pid, "--json"}; }};
+constexpr Tool eu_stack{"eu-stack -i -s",
+                        [](const std::string& pid) { return Words{"eu-stack", "-i", "-s", "-p", pid}; }};
+constexpr Tool gdb{"gdb", [](const std::string& pid) {
+                     return Words{"gdb", "-nx", "-batch", "-p", pid, "-ex", "thread apply all bt"};
+                   }};
 
 struct Series {
   std::vector<double> values;

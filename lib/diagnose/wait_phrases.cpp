@@ -37,6 +37,7 @@ std::string socket_of(const model::Descriptor& descriptor, std::string_view prot
 std::string on_descriptors(const Thread& thread) {
   const model::Wait& wait = thread.wait;
   std::vector<std::string> items;
+  items.reserve(wait.descriptors.size());
   for (const model::Descriptor& descriptor : wait.descriptors) items.push_back(describe(descriptor, thread));
   if (items.empty()) return "waits in " + wait.call;
   if (items.size() == 1) return fmt::format("waits in {} on {}", wait.call, items.front());

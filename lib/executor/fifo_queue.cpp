@@ -20,12 +20,13 @@ class FifoQueue::Segment {
   }
 
   Cell* begin() { return reinterpret_cast<Cell*>(reinterpret_cast<std::byte*>(this) + header_bytes); }
-  Cell* end() { return begin() + (bytes - header_bytes) / sizeof(Cell); }
+  Cell* end() { return begin() + capacity; }
 
   Segment* next = nullptr;
 
  private:
   static constexpr std::size_t header_bytes = 64;
+  static constexpr std::size_t capacity = (bytes - header_bytes) / sizeof(Cell);
 };
 
 FifoQueue::Surplus::~Surplus() {

@@ -5,7 +5,7 @@
 
 #include "sample.hpp"
 
-poolstat::SharedMutex catalogue_lock("catalogue");
+poolstat::SharedMutex catalogue_lock("catalogue");  // NOLINT(bugprone-throwing-static-initialization)
 std::latch reading(1);
 
 void stream_catalogue() {

@@ -99,7 +99,7 @@ TEST_CASE("a core that is cut off or damaged gives a message or a report, never 
     CHECK(result.status == 3);
     CHECK(contains(result.output + result.errors, "cut off"));
   }
-  std::mt19937 random(6);
+  std::mt19937 random(6);  // NOLINT(bugprone-random-generator-seed): a failure must repeat
   for (int round = 0; round < 40; ++round) {
     std::string damaged = whole;
     for (int i = 0; i < 30; ++i) damaged[random() % 8000] = static_cast<char>(random());

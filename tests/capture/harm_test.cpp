@@ -96,7 +96,7 @@ TEST_CASE("a thread in uninterruptible sleep does not stop, and is let go") {
 TEST_CASE("no signal is lost and nothing stays stopped when the tracer is killed at any moment") {
   Child target({{target_path("sensitive"), "signals"}});
   target.wait_for_output("ready");
-  std::mt19937 random(2);
+  std::mt19937 random(2);  // NOLINT(bugprone-random-generator-seed): a failure must repeat
   int sent = 0;
   for (int round = 0; round < 200; ++round) {
     // A tracer that does nothing but stop the thread is killed inside a stop far more often than the tool would be.
@@ -120,7 +120,7 @@ TEST_CASE("the tool itself may be killed at any moment") {
   const NamelessLibc libc;
   Child target(libc.launch({target_path("sensitive"), "signals"}));
   target.wait_for_output("ready");
-  std::mt19937 random(3);
+  std::mt19937 random(3);  // NOLINT(bugprone-random-generator-seed): a failure must repeat
   for (int round = 1; round <= 50; ++round) {
     {
       const Child tool({{tool_path(), "stacks", target.id()}});

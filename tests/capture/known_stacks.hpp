@@ -8,7 +8,7 @@
 
 namespace poolstat::test {
 
-inline const std::string deep_source = "tests/targets/deep_stacks.cpp";
+inline constexpr const char* deep_source = "tests/targets/deep_stacks.cpp";
 
 // Without the lambdas, which an optimiser may turn into jumps.
 inline Words functions_of(const Verdict& verdict, const std::string& thread) {

@@ -190,7 +190,7 @@ TEST_CASE("threads may come and go during the look") {
 
 TEST_CASE("a process may exit during the look") {
   const NamelessLibc libc;
-  std::mt19937 random(1);
+  std::mt19937 random(1);  // NOLINT(bugprone-random-generator-seed): a failure must repeat
   for (int look = 0; look < 60; ++look) {
     Child target(libc.launch({target_path("awkward"), "brief", std::to_string(random() % 30'000)}));
     target.wait_for_output("ready");

@@ -16,7 +16,7 @@ void finish_uploads(asio::thread_pool& uploads) {
   uploads.join();
 }
 
-int main(int count, char** words) {
+int main(int count, char** words) try {
   if (sample::begin(count, words) == "loop") {
     asio::io_context events;
     asio::steady_timer renewal(events, 1h);
@@ -28,4 +28,6 @@ int main(int count, char** words) {
   asio::thread_pool uploads(4);
   const auto more_to_come = asio::make_work_guard(uploads);
   finish_uploads(uploads);
+} catch (const std::exception&) {
+  return 2;
 }

@@ -336,7 +336,7 @@ TEST_CASE("a scribbled record is read or refused and never crashes the reader") 
   for (std::size_t at = 0; at < original.size(); ++at) {
     if (original[at] != 0) used.push_back(at / 8 * 8);
   }
-  std::mt19937_64 random(1);
+  std::mt19937_64 random(1);  // NOLINT(bugprone-random-generator-seed): a failure must repeat
   int readable = 0;
   for (int round = 0; round < (is_sanitized ? 60 : 300); ++round) {
     std::string bytes = original;

@@ -10,7 +10,7 @@ namespace {
 
 using namespace std::chrono_literals;
 
-const std::string smallest_report = R"json({
+constexpr std::string_view smallest_report = R"json({
   "unknowns": [], "later_field": {"a": [1]},
   "verdict": {"summary": "A task waits.", "status": "stuck"},
   "findings": [{"id": "lock-blocks-exit", "severity": "error", "summary": "A task waits.", "advice": "Unlock.",
@@ -25,7 +25,7 @@ const std::string smallest_report = R"json({
 std::string text_of(const std::string& json) { return render::to_text(render::report_from_json(json), {.all = true}); }
 
 TEST_CASE("a report with only the fixed fields, and some from a later version, is read") {
-  const std::string text = text_of(smallest_report);
+  const std::string text = text_of(std::string(smallest_report));
   INFO(text);
   CHECK(text.starts_with("STUCK  A task waits.\n"));
   for (const char* part :
@@ -36,10 +36,10 @@ TEST_CASE("a report with only the fixed fields, and some from a later version, i
 TEST_CASE("a report reads the same with a byte-order mark and CRLF") {
   std::string windows = "\xef\xbb\xbf";
   for (const char letter : smallest_report) windows += letter == '\n' ? std::string("\r\n") : std::string(1, letter);
-  CHECK(text_of(windows) == text_of(smallest_report));
+  CHECK(text_of(windows) == text_of(std::string(smallest_report)));
   std::string wide = "\xff\xfe";
   for (const char letter : smallest_report) wide += {letter, '\0'};
-  CHECK(text_of(wide) == text_of(smallest_report));
+  CHECK(text_of(wide) == text_of(std::string(smallest_report)));
 }
 
 TEST_CASE("function names are folded") {

@@ -11,8 +11,6 @@ namespace {
 
 using model::FindingId;
 
-const std::string ignoring_term = "trap '' TERM; ";
-
 bool is_gone(pid_t pid) { return state_of(pid) == 'X' || state_of(pid) == 'Z'; }
 
 bool has_finding(const model::Report& report, FindingId id) {
@@ -30,7 +28,7 @@ TEST_CASE("stop gives 0 for a process that ends in time") {
 }
 
 TEST_CASE("stop shows progress, reports when the grace runs out, and kills only if told to") {
-  Child service({{"sh", "-c", ignoring_term + R"(exec "$0")", sample_path("task_waits_for_lock")}});
+  Child service({{"sh", "-c", R"(trap '' TERM; exec "$0")", sample_path("task_waits_for_lock")}});
   service.settle();
   const Result patient = run_tool({"stop", service.id(), "--grace", "4s", "--window", "100ms"});
   CHECK(patient.status == 1);
@@ -92,7 +90,7 @@ TEST_CASE("run forwards signals, and gives the command's status if it ends withi
 
 TEST_CASE("run reports and kills when a forwarded signal does not end the command") {
   Child tool({{tool_path(), "run", "--grace", "100ms", "--window", "100ms", "--", "sh", "-c",
-               ignoring_term + R"(exec "$0")", sample_path("child_never_ends")}});
+               R"(trap '' TERM; exec "$0")", sample_path("child_never_ends")}});
   tool.settle();
   const std::vector<pid_t> family = tool.family();
   kill(tool.pid(), SIGTERM);

@@ -149,7 +149,7 @@ TEST_CASE("a worker that dies inside a task unbalances the ledger") {
 TEST_CASE("1000 checks of a pool at full speed balance, half of them with it frozen at a random moment") {
   Child target({{sample_path("healthy_service"), "busy"}});
   target.wait_for_output("ready");
-  std::mt19937 random(4);
+  std::mt19937 random(4);  // NOLINT(bugprone-random-generator-seed): a failure must repeat
   std::uint64_t submitted = 0;
   for (int check = 0; check < 1000; ++check) {
     const bool frozen = check % 2 == 1;

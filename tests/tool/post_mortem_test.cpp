@@ -69,7 +69,7 @@ TEST_CASE("the record of an idle process that was killed shows no loss") {
 }
 
 TEST_CASE("SIGKILL at 200 random moments of a busy pool leaves a record that opens and balances") {
-  std::mt19937 random(5);
+  std::mt19937 random(5);  // NOLINT(bugprone-random-generator-seed): a failure must repeat
   for (int round = 0; round < 200; ++round) {
     Recorded service({sample_path("healthy_service"), "busy"});
     service.process.wait_for_output("ready");
