@@ -57,14 +57,16 @@ int main(int count, char** /*words*/) try {
   target.wait_for_output("ready");
   const std::vector<Words> commands{
       {TOOL, target.id()}, {TOOL, "stacks", target.id()}, {TOOL, "check", target.id()}, {TOOL, "events", target.id()}};
-  int looks = 0, alarms = 0;
+  int looks = 0, alarms = 0, undecided = 0;
   for (int minute = 1; minute <= 10; ++minute) {
     for (const auto end = std::chrono::steady_clock::now() + 1min; std::chrono::steady_clock::now() < end; ++looks) {
       const Result result = run({commands[looks % commands.size()]});
-      if (result.status != 0 && ++alarms <= 3) std::printf("%s%s", result.output.c_str(), result.errors.c_str());
+      if (result.status == 3) ++undecided;
+      if (result.status != 0 && result.status != 3 && ++alarms <= 3)
+        std::printf("%s%s", result.output.c_str(), result.errors.c_str());
     }
-    std::printf("minute %2d: %6ld KiB of heap and stacks, record %5ju KiB; %d looks, %d with a status other than 0\n",
-                minute, status_of(target, "RssAnon:"), record_bytes(folder) / 1024, looks, alarms);
+    std::printf("minute %2d: %6ld KiB of heap and stacks, record %5ju KiB; %d looks, %d alarms, %d undecided\n", minute,
+                status_of(target, "RssAnon:"), record_bytes(folder) / 1024, looks, alarms, undecided);
     std::fflush(stdout);
   }
   std::printf("%s", run({{TOOL, "check", target.id()}}).output.c_str());

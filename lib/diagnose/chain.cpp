@@ -99,6 +99,13 @@ bool waits_for_our_own(const Scene& scene, const Thread& thread) {
          thread.slot.tasks.empty() && thread.slot.worker_of == 0 && is_ownerless(thread.wait.kind);
 }
 
+// A program that makes pool after pool is often caught in the last moment of such a wait, which is no exit.
+bool has_just_closed_a_pool(const Scene& scene, const Thread& thread) {
+  const record::Pool* pool = scene.pool(thread.pid, thread.slot.wait.pool);
+  return (pool == nullptr || pool->state == record::PoolState::terminated) && scene.motion(thread) != Motion::frozen &&
+         -thread.slot.wait.since * 2 < scene.process_of(thread).window;
+}
+
 // Those at work come first: an idle thread is most likely waiting to be told by one of them.
 Threads survivors(const Scene& scene) {
   Threads at_work, idle;
@@ -172,7 +179,7 @@ std::vector<Chain> exit_chains(const Scene& scene) {
 
   std::set<record::PoolId> waited_for;
   for (const Thread& thread : target.threads) {
-    if (thread.slot.wait.kind != record::WaitKind::termination) continue;
+    if (thread.slot.wait.kind != record::WaitKind::termination || has_just_closed_a_pool(scene, thread)) continue;
     waited_for.insert(thread.slot.wait.pool);
     start(Start::pool, thread);
   }

@@ -113,6 +113,17 @@ TEST_CASE("a process in pause that SIGTERM would end is said not to have had one
   CHECK_FALSE(process.diagnose(true).findings.at(0).advice.starts_with("send it SIGTERM"));
 }
 
+TEST_CASE("a busy thread that is caught at the end of closing a pool is no exit") {
+  Process process;
+  const record::Pool& pool = process.add_pool(record::PoolState::terminated);
+  model::Thread& main = process.add(on_futex(64));
+  main.activity = {.wakeups = 300};
+  main.slot.wait = {.kind = record::WaitKind::termination, .pool = pool.id + GENERATE(0, 1), .since = -1ms};
+  CHECK(process.diagnose().status == Status::ok);
+  main.slot.wait.since = -5s;
+  CHECK(process.diagnose().status != Status::ok);
+}
+
 TEST_CASE("a cycle that many threads run into is reported once, without them") {
   Process process;
   process.add(lock_of(3));
