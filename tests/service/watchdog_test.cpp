@@ -132,7 +132,7 @@ TEST_CASE("later phases run after a callback that never returns, and main does n
 
 #ifndef POOLSTAT_SANITIZED  // a sanitizer has a malloc of its own
 TEST_CASE("the watchdog reports and ends the process although malloc and stdio are locked") {
-  const std::string tool = GENERATE(tools().front(), tools().back());
+  const std::string tool = GENERATE(false, true) ? tools().back() : tools().front();
   Service service("locked-libc", tool == no_tool ? 2s : 8s, tool);
   service.wait_for_output("locked");
   CHECK(service.terminate() == 124);
@@ -146,7 +146,7 @@ TEST_CASE("the watchdog reports and ends the process although malloc and stdio a
 #endif
 
 TEST_CASE("a full or unwritable report folder costs the report and never the shutdown") {
-  const std::string tool = GENERATE(tools().front(), tools().back());
+  const std::string tool = GENERATE(false, true) ? tools().back() : tools().front();
   const ScopedFolder folder;
   std::string trouble = "slow-task";
   std::string report_dir = "reports";
