@@ -63,20 +63,25 @@ class Watch {
       on_cpu_at_start_ = on_cpu;
       has_slept_ = true;
     }
-    if (has_slept_) return on_cpu - on_cpu_at_start_ >= stayed_on_cpu_after_sleep;
+    // One that has made large writes before may be inside another, and off the processor since it woke the reader.
+    if (has_slept_ || is_much(transfers_at_start_)) return on_cpu - on_cpu_at_start_ >= stayed_on_cpu_after_sleep;
     return out_of_patience || on_cpu - on_cpu_at_start_ >= stayed_on_cpu;
   }
 
   // A write that has begun and must wait for room is cut short by a stop, and that cannot be undone. Small ones are
   // all or nothing, so a loop that merely logs may still be stopped.
   [[nodiscard]] bool has_written_much() const {
-    constexpr std::uint64_t small_write = 512;
     const Transfers now = read_transfers(proc_, tid());
-    return now.written - transfers_at_start_.written >
-           (now.write_calls - transfers_at_start_.write_calls) * small_write;
+    return is_much({.written = now.written - transfers_at_start_.written,
+                    .write_calls = now.write_calls - transfers_at_start_.write_calls});
   }
 
  private:
+  static bool is_much(const Transfers& transfers) {
+    constexpr std::uint64_t small_write = 512;
+    return transfers.written > transfers.write_calls * small_write;
+  }
+
   [[nodiscard]] std::uint64_t sleeps() const {
     return parse_number(field(proc_.read(tid(), "status"), "voluntary_ctxt_switches")).value_or(0);
   }
