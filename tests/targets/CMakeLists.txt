@@ -15,12 +15,14 @@ function(poolstat_add_target name source)
   endif()
 endfunction()
 
+find_program(POOLSTAT_OBJCOPY objcopy REQUIRED)  # LLVM's, which CMake takes with clang, cannot strip a static glibc
+
 # NAME_stripped, with no symbols at all, and its debug file in debug/.
 function(poolstat_strip_target name)
   add_custom_command(TARGET target_${name} POST_BUILD
     COMMAND ${CMAKE_COMMAND} -E make_directory debug
-    COMMAND ${CMAKE_OBJCOPY} --only-keep-debug --compress-debug-sections ${name} debug/${name}.debug
-    COMMAND ${CMAKE_OBJCOPY} --strip-all --add-gnu-debuglink=debug/${name}.debug ${name} ${name}_stripped)
+    COMMAND ${POOLSTAT_OBJCOPY} --only-keep-debug --compress-debug-sections ${name} debug/${name}.debug
+    COMMAND ${POOLSTAT_OBJCOPY} --strip-all --add-gnu-debuglink=debug/${name}.debug ${name} ${name}_stripped)
 endfunction()
 
 poolstat_add_target(awkward awkward.cpp)
