@@ -7,7 +7,7 @@ seconds=$1
 names=("${@:2}")
 ((${#names[@]} > 0)) || names=(config core proc_text record report)
 
-# A unity build instantiates each template once, and takes a third of the time.
+# A unity build instantiates each template once, which pays for optimising.
 cmake -S . -B build-fuzz -G Ninja --log-level=WARNING -DCMAKE_CXX_COMPILER=clang++-19 -DCMAKE_CXX_COMPILER_LAUNCHER=ccache \
   -DCMAKE_CXX_FLAGS=-w -DPOOLSTAT_BUILD_DURABLE=OFF -DPOOLSTAT_SANITIZE=address,undefined,fuzzer-no-link \
   -DCMAKE_UNITY_BUILD=ON -DCMAKE_UNITY_BUILD_BATCH_SIZE=0

@@ -5,9 +5,9 @@
 
 namespace poolstat::capture {
 
-// A C++ symbol as its author wrote it. Any other comes back without its version and clone suffixes.
 inline constexpr std::size_t name_limit = std::size_t{64} << 10U;  // a longer one is cut
 
+// A C++ symbol as its author wrote it. Any other comes back without its version and clone suffixes.
 std::string demangle(std::string_view symbol);
 
 // Rust's symbols read better as its debug information spells them.
