@@ -3,6 +3,7 @@
 #include <poolstat/hold_counter.hpp>
 
 #include "executor/cancellable_wait.hpp"
+#include "executor/overrun.hpp"
 
 namespace poolstat {
 namespace {
@@ -156,7 +157,7 @@ CloseResult HoldCounter::close(CloseOptions options) {
   if (options.on_overrun) {
     // For a report that the callback makes.
     const record::ScopedWait note(state_->wait_note(detail::after(start, options.drain)));
-    options.on_overrun();
+    detail::call_on_overrun(options, result);
   }
   const Time cancel_start = record::monotonic_now();
   result.terminated = state_->wait_until(detail::after(cancel_start, options.cancel), nullptr);

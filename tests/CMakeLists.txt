@@ -46,8 +46,12 @@ if(POOLSTAT_SANITIZE)
   target_compile_definitions(poolstat_test_in_process PUBLIC POOLSTAT_SANITIZED)
 else()  # a sanitizer needs operator new for itself
   target_sources(executor_test PRIVATE support/allocations.cpp)
-  poolstat_add_test(faults LINK poolstat_test_in_process poolstat::probes
-    SOURCES faults/memory_test.cpp faults/resources_test.cpp support/allocations.cpp)
+  poolstat_add_test(faults LINK poolstat_test_in_process poolstat::probes poolstat::service
+    SOURCES faults/memory_test.cpp faults/resources_test.cpp faults/service_test.cpp support/allocations.cpp)
+  if(POOLSTAT_BUILD_DURABLE)
+    target_sources(faults_test PRIVATE faults/jobs_test.cpp)
+    target_link_libraries(faults_test PRIVATE poolstat::durable)
+  endif()
 endif()
 poolstat_add_test(probes SOURCES probes/probes_test.cpp LINK poolstat_test_in_process poolstat::probes)
 include(service/lifecycle.cmake)

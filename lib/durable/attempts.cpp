@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "executor/cancellable_wait.hpp"
+#include "record/had_memory_for.hpp"
 #include "record/word.hpp"
 
 namespace poolstat::durable {
@@ -70,12 +71,12 @@ Attempts::Room Attempts::room() const {
   return {std::min(wanted, free), free < wanted};
 }
 
-bool Attempts::launch(Claim claim, std::shared_ptr<const Handler> handler) {
-  const auto attempt = std::make_shared<Attempt>(
-      Attempt{.claim = std::make_shared<const Claim>(std::move(claim)), .handler = std::move(handler)});
+bool Attempts::launch(std::shared_ptr<const Claim> claim, std::shared_ptr<const Handler> handler) {
+  const auto attempt = std::make_shared<Attempt>(Attempt{.claim = std::move(claim), .handler = std::move(handler)});
   const std::lock_guard launching(launching_);
   std::unique_lock lock(mutex_);
   const Ticket ticket = next_ticket_++;
+  results_.reserve(results_.size() + attempts_.size() + 1);
   attempts_.emplace(ticket, attempt);
   const bool is_open = !is_sealed_;
   lock.unlock();
@@ -84,19 +85,18 @@ bool Attempts::launch(Claim claim, std::shared_ptr<const Handler> handler) {
   const JobTask task{shared_from_this(), ticket, attempt->task};
   const auto on_outcome = [self = task.attempts, ticket](Outcome outcome) { self->conclude(ticket, outcome); };
   bool is_posted = false;
-  try {
+  record::had_memory_for([&] {
     is_posted = is_open && pool_.try_post({.name = job.type, .detail = job.key, .on_outcome = on_outcome, .job = job},
                                           task, attempt->handler->site);
-  } catch (const std::bad_alloc&) {
-    is_posted = false;
-  }
+  });
   if (!is_posted) conclude(ticket, Outcome::rejected);
   return is_posted;
 }
 
 void Attempts::run(Ticket ticket) {
   detail::Activation* const activation = detail::interruptible_task();
-  std::optional<TaskInfo> info = activation != nullptr ? activation->describe_task() : std::nullopt;
+  std::optional<TaskInfo> info;
+  if (activation != nullptr) record::had_memory_for([&] { info = activation->describe_task(); });
   std::shared_ptr<Attempt> attempt;
   {
     const std::lock_guard lock(mutex_);
@@ -127,15 +127,16 @@ void Attempts::conclude(Ticket ticket, Outcome outcome) {
   const std::lock_guard lock(mutex_);
   const auto node = attempts_.extract(ticket);
   if (!node) return;
-  const Attempt& attempt = *node.mapped();
+  Attempt& attempt = *node.mapped();
   Result result{.claim = attempt.claim};
   if (outcome == Outcome::succeeded) result.kind = Result::Kind::succeeded;
   if (outcome == Outcome::failed && !attempt.has_seen_stop) {
     result.kind = Result::Kind::threw;
-    result.error = attempt.error.value_or("");
+    result.error = std::move(attempt.error).value_or("");
   }
   if (is_closing_ && attempt.started && result.kind != Result::Kind::succeeded) {
-    (result.kind == Result::Kind::threw ? failed_ : interrupted_).push_back(attempt.describe());
+    std::vector<TaskInfo>& list = result.kind == Result::Kind::threw ? failed_ : interrupted_;
+    record::had_memory_for([&] { list.push_back(attempt.describe()); });
   }
   results_.push_back(std::move(result));
   on_result_();
@@ -155,9 +156,11 @@ std::vector<std::shared_ptr<const Claim>> Attempts::claims() const {
   return all;
 }
 
-std::vector<Result> Attempts::take_results() {
+void Attempts::move_results_to(std::vector<Result>& results) {
   const std::lock_guard lock(mutex_);
-  return std::exchange(results_, {});
+  results.reserve(results.size() + results_.size());
+  std::ranges::move(results_, std::back_inserter(results));
+  results_.clear();
 }
 
 void Attempts::seal() {
@@ -166,6 +169,7 @@ void Attempts::seal() {
   {
     const std::lock_guard lock(mutex_);
     is_sealed_ = true;
+    withdrawn.reserve(attempts_.size());
     std::erase_if(attempts_, [&](const auto& entry) {
       const Attempt& attempt = *entry.second;
       if (attempt.started) return false;
@@ -205,7 +209,7 @@ void Attempts::describe(CloseResult& result) const {
   for (const auto& entry : attempts_) result.unfinished.running.push_back(entry.second->describe());
   result.terminated = attempts_.empty();
   result.interrupted = interrupted_;
-  result.failed = failed_;
+  result.failed.insert(result.failed.end(), failed_.begin(), failed_.end());
 }
 
 }  // namespace poolstat::durable

@@ -29,11 +29,11 @@ class Attempts : public std::enable_shared_from_this<Attempts> {
     bool is_taken_by_others = false;  // if so, nothing will say when there is more
   };
   [[nodiscard]] Room room() const;
-  // False if the pool refused it, which is a result like any other.
-  bool launch(Claim claim, std::shared_ptr<const Handler> handler);
+  // False if the pool refused it, which is a result like any other. If it throws, nothing has happened.
+  bool launch(std::shared_ptr<const Claim> claim, std::shared_ptr<const Handler> handler);
 
   [[nodiscard]] std::vector<std::shared_ptr<const Claim>> claims() const;
-  [[nodiscard]] std::vector<Result> take_results();
+  void move_results_to(std::vector<Result>& results);
 
   // Refunds what has not started, and whatever is launched later.
   void seal();
@@ -58,7 +58,7 @@ class Attempts : public std::enable_shared_from_this<Attempts> {
   mutable std::mutex mutex_;  // guards the rest
   std::map<Ticket, std::shared_ptr<Attempt>> attempts_;
   Ticket next_ticket_ = 0;
-  std::vector<Result> results_;
+  std::vector<Result> results_;  // with room for one of each attempt, which must be able to end with no memory
   bool is_sealed_ = false, is_closing_ = false;
   std::vector<TaskInfo> interrupted_, failed_;
 };

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cstdio>
 
+#include "record/had_memory_for.hpp"
+
 namespace poolstat::durable {
 namespace {
 
@@ -27,7 +29,7 @@ struct Clerk::Round {
 
   // What came of it. Nothing is acted on before it has been committed.
   struct Yield {
-    std::vector<Claim> claims;
+    std::vector<std::shared_ptr<const Claim>> claims;
     std::vector<const Claim*> lost;
     std::vector<Milliseconds> due_in;
     std::vector<std::string> warnings, types;
@@ -56,7 +58,7 @@ Clock::time_point Clerk::do_round(const Handlers* handlers) {
   const bool renews = database_.needs_leases() && now >= next_renewal_;
   if (renews) round.to_renew = held;
   // Last, so that no job is claimed in the place of one whose result is not written with it.
-  std::ranges::move(attempts_.take_results(), std::back_inserter(results_));
+  attempts_.move_results_to(results_);
 
   const bool has_results = !results_.empty();
   if (has_results || !round.to_renew.empty() || round.sweeps || round.room != 0) {
@@ -76,6 +78,7 @@ Clock::time_point Clerk::do_round(const Handlers* handlers) {
   Clock::time_point next = handlers != nullptr ? next_sweep_ : Clock::time_point::max();
   if (database_.needs_leases() && (!held.empty() || round.room != 0)) next = std::min(next, next_renewal_);
   if (!alarms_.empty()) next = std::min(next, *alarms_.begin());
+  if (!results_.empty()) next = std::min(next, now + after_a_refusal);
   if (handlers != nullptr && may_have_work_) {
     // A worker still counts as busy when it reports its result, and will have left by now.
     if (room.is_taken_by_others) next = std::min(next, has_results ? now : now + look_for_room);
@@ -149,16 +152,18 @@ void Clerk::sweep(JobTable& table, Round& round) {
 // The types take turns, so that a backlog of one does not hold up the others.
 void Clerk::claim(JobTable& table, Round& round) {
   const Handlers& handlers = *round.handlers;
-  std::vector<Claim>& claims = round.yield.claims;
+  auto& claims = round.yield.claims;
   const auto take = [&](bool suspects, std::size_t up_to) {
     auto next = handlers.upper_bound(last_type_claimed_);
     for (std::size_t tried = 0; tried < handlers.size() && claims.size() < up_to; ++tried, ++next) {
       if (next == handlers.end()) next = handlers.begin();
-      std::ranges::move(table.claim(owner_, next->first, suspects, up_to - claims.size()), std::back_inserter(claims));
+      for (Claim& claim : table.claim(owner_, next->first, suspects, up_to - claims.size()))
+        claims.push_back(std::make_shared<const Claim>(std::move(claim)));
     }
   };
   if (round.may_take_suspect) take(true, 1);
   take(false, round.room);
+  results_.reserve(claims.size());  // to refund those that there is no memory to launch
 }
 
 void Clerk::act_on(Round& round) {
@@ -172,18 +177,23 @@ void Clerk::act_on(Round& round) {
   const auto calls_for_a_look = [](const Result& result) {
     return result.kind == Result::Kind::refunded || result.claim->is_suspect;
   };
-  if (std::ranges::any_of(results_, calls_for_a_look)) alarms_.insert(now);
+  const bool looks_again = std::ranges::any_of(results_, calls_for_a_look);
   results_.clear();
+  // Before anything that may throw, for a claim that is forgotten stays this process's for as long as it lives.
+  for (const auto& claim : yield.claims) {
+    bool is_posted = false;
+    const auto launch = [&] { is_posted = attempts_.launch(claim, round.handlers->at(claim->job.type)); };
+    if (!record::had_memory_for(launch)) results_.push_back({.claim = claim});
+    if (!is_posted) next_claim_ = now + after_a_refusal;
+  }
+  if (!yield.claims.empty()) last_type_claimed_ = yield.claims.back()->job.type;
+
+  if (looks_again) alarms_.insert(now);
   for (const Milliseconds delay : yield.due_in) {
     if (delay < poll_interval_) alarms_.insert(now + delay + Milliseconds(1));
   }
 
   for (const Claim* lost : yield.lost) attempts_.request_stop(lost);
-  for (Claim& claim : yield.claims) {
-    last_type_claimed_ = claim.job.type;
-    if (!attempts_.launch(std::move(claim), round.handlers->at(last_type_claimed_)))
-      next_claim_ = now + after_a_refusal;
-  }
   for (const std::string& warning : yield.warnings) warn(warning);
   for (const std::string& type : yield.types) {
     if (!round.handlers->contains(type) && reported_types_.insert(type).second) {

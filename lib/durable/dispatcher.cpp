@@ -3,11 +3,16 @@
 #include <unistd.h>
 
 #include <system_error>
+#include <thread>
 
+#include "executor/overrun.hpp"
 #include "executor/thread.hpp"
+#include "record/had_memory_for.hpp"
 
 namespace poolstat::durable {
 namespace {
+
+using record::had_memory_for;
 
 constexpr Milliseconds after_an_error(200);
 constexpr Milliseconds last_write(1000);  // what a close that is out of time still allows the store
@@ -86,10 +91,13 @@ void Dispatcher::run() {
     lock.unlock();
 
     const PoolState pool_state = pool_.state();
-    // Whoever holds the tasks that the pool handed back may keep them for long.
-    if (pool_state >= PoolState::stop) seal();
     const bool claims = stage == Stage::claiming && pool_state == PoolState::running;
-    next = do_round(claims ? handlers.get() : nullptr, wants_tally ? &tally : nullptr);
+    next = Clock::now() + after_an_error;
+    had_memory_for([&] {
+      // Whoever holds the tasks that the pool handed back may keep them for long.
+      if (pool_state >= PoolState::stop) seal();
+      next = do_round(claims ? handlers.get() : nullptr, wants_tally ? &tally : nullptr);
+    });
     if (stage == Stage::ending) break;
     if (stage == Stage::claiming && !claims) next = std::min(next, Clock::now() + after_an_error);
 
@@ -98,7 +106,9 @@ void Dispatcher::run() {
     tallied_.notify_all();
   }
   if (const std::size_t count = clerk_.unwritten_results(); count != 0) {
-    clerk_.warn("the results of " + std::to_string(count) + " job(s) could not be stored, so they will run again");
+    had_memory_for([&] {
+      clerk_.warn("the results of " + std::to_string(count) + " job(s) could not be stored, so they will run again");
+    });
   }
 }
 
@@ -112,6 +122,7 @@ Clock::time_point Dispatcher::do_round(const Handlers* handlers, Tally* tally) {
     if (handlers != nullptr) complaint_.clear();
     return next;
   } catch (const std::exception& error) {
+    if (tally != nullptr) tally->error = "no memory";  // stands if the next lines throw; short enough to need none
     if (std::exchange(complaint_, error.what()) != error.what()) clerk_.warn(complaint_);
     if (tally != nullptr) *tally = {tally->request, 0, complaint_, clerk_.unwritten_results() == 0};
     return Clock::now() + after_an_error;
@@ -134,7 +145,7 @@ CloseResult Dispatcher::close(const CloseOptions& options) {
   const bool drained = attempts_->wait(options.drain, options.skip_drain);
   result.drain_time = Clock::now() - start;
   if (!drained) {
-    if (options.on_overrun) options.on_overrun();
+    detail::call_on_overrun(options, result);
     const Clock::time_point cancel_start = Clock::now();
     attempts_->request_stop();
     static_cast<void>(attempts_->wait(options.cancel));
@@ -161,8 +172,11 @@ void Dispatcher::add_tally(CloseResult& result, Clock::time_point deadline) {
 }
 
 void Dispatcher::end() {
-  seal();
-  static_cast<void>(attempts_->wait(Duration::forever()));
+  const auto finish_attempts = [this] {
+    seal();
+    static_cast<void>(attempts_->wait(Duration::forever()));
+  };
+  while (!had_memory_for(finish_attempts)) std::this_thread::sleep_for(after_an_error);
   {
     const std::lock_guard lock(mutex_);
     stage_ = Stage::ending;

@@ -1,7 +1,10 @@
+#include <unistd.h>
+
 #include <algorithm>
 #include <mutex>
 #include <poolstat/drain_permit.hpp>
 #include <thread>
+#include <tuple>
 
 #include "durable/postgres_connection.hpp"
 
@@ -14,6 +17,7 @@ using durable::Milliseconds;
 constexpr Milliseconds between_tries(50), shortest_timeout(1000), longest_timeout(10'000);
 constexpr int most_at_a_time = 1000;
 constexpr std::size_t longest_name = 256;  // well inside what NOTIFY carries
+constexpr const char* not_inheritable = "a forked child cannot use its parent's drain permit: make a new one";
 
 DrainPermitOptions checked(std::string_view store, DrainPermitOptions options) {
   const auto require = [](bool holds, const std::string& rule) {
@@ -53,8 +57,12 @@ struct DrainPermit::State {
         {event, options.fleet, options.instance, std::int64_t{with_permit}});
   }
 
-  bool acquire(Duration limit) {
+  // In a forked child the session is the parent's, and the mutex may be held.
+  [[nodiscard]] bool is_inherited() const { return getpid() != owner; }
+
+  bool acquire(Duration limit, const std::stop_token& give_up = {}) {
     const Clock::time_point deadline = Clock::now() + durable::in_milliseconds(limit);
+    const auto is_over = [&] { return Clock::now() >= deadline || give_up.stop_requested(); };
     while (!is_held) {
       try {
         connect(
@@ -66,14 +74,15 @@ struct DrainPermit::State {
         }
       } catch (const StoreError&) {
         session.reset();
-        if (Clock::now() >= deadline) throw;
+        if (is_over()) throw;
       }
-      if (Clock::now() >= deadline) break;
+      if (is_over()) break;
       std::this_thread::sleep_until(std::min(Clock::now() + between_tries, deadline));
     }
     return is_held;
   }
 
+  const pid_t owner = getpid();
   const DrainPermitOptions options;
   const durable::PostgresAddress address;
   std::mutex mutex;                                    // guards the rest
@@ -84,15 +93,20 @@ struct DrainPermit::State {
 DrainPermit::DrainPermit(std::string_view store, DrainPermitOptions options)
     : state_(std::make_unique<State>(store, std::move(options))) {}
 
-DrainPermit::~DrainPermit() { release(); }
+DrainPermit::~DrainPermit() {
+  release();
+  if (state_->is_inherited()) std::ignore = state_.release();  // closing the connection would end the parent's session
+}
 
 bool DrainPermit::acquire(Duration limit) {
+  if (state_->is_inherited()) throw StoreError(not_inheritable);
   const std::lock_guard lock(state_->mutex);
   return state_->acquire(limit);
 }
 
 void DrainPermit::release() noexcept {
   State& state = *state_;
+  if (state.is_inherited()) return;
   const std::lock_guard lock(state.mutex);
   try {
     if (state.has_started) {
@@ -110,10 +124,14 @@ CloseResult DrainPermit::close(CloseOptions options) {
   State& state = *state_;
   const Clock::time_point start = Clock::now();
   CloseResult result{.terminated = true};
+  if (state.is_inherited()) {
+    result.failed.push_back({.name = "drain permit", .detail = not_inheritable});
+    return result;
+  }
   std::string cause = "no turn came in time";
   const std::lock_guard lock(state.mutex);
   try {
-    if (!state.acquire(options.drain) && !state.has_started) {
+    if (!state.acquire(options.drain, options.skip_drain) && !state.has_started) {
       state.announce("start", false);
       state.has_started = true;
     }

@@ -7,6 +7,7 @@ namespace poolstat::durable {
 
 void GroupCommit::write(const Work& work) {
   std::unique_lock lock(mutex_);
+  if (!spare_) spare_ = std::make_shared<Group>();
   const std::shared_ptr<Group> group = open_;
   const std::size_t place = group->requests.size();
   group->requests.push_back({&work});
@@ -23,7 +24,7 @@ void GroupCommit::write(const Work& work) {
 }
 
 void GroupCommit::commit_open_group(std::unique_lock<std::mutex>& lock) {
-  const std::shared_ptr<Group> group = std::exchange(open_, std::make_shared<Group>());
+  const std::shared_ptr<Group> group = std::exchange(open_, std::move(spare_));
   is_committing_ = true;
   lock.unlock();
   const Clock::time_point start = Clock::now();

@@ -5,6 +5,7 @@
 #include "durable/owner_locks.hpp"
 #include "durable/schema.hpp"
 #include "durable/sqlite_connection.hpp"
+#include "record/had_memory_for.hpp"
 
 namespace poolstat::durable {
 namespace {
@@ -54,7 +55,10 @@ class SqliteDatabase final : public Database {
       for (GroupCommit::Request& request : requests) request.error = nullptr;
       return Ending::committed;
     } catch (const StoreError& error) {  // each thread gets an exception of its own
-      for (GroupCommit::Request& request : requests) request.error = std::make_exception_ptr(StoreError(error.what()));
+      for (GroupCommit::Request& request : requests) {
+        request.error = std::current_exception();
+        record::had_memory_for([&] { request.error = std::make_exception_ptr(StoreError(error.what())); });
+      }
     } catch (...) {
       for (GroupCommit::Request& request : requests) request.error = std::current_exception();
     }

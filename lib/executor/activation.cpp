@@ -84,7 +84,7 @@ void Activation::stop_watching() {
 [[gnu::noinline]] void Activation::clear_traces(Outcome outcome) {
   if (requested_) {
     const Ticks at = record::now();
-    ThreadWriter::current().rare_event(EventKind::task_ended, at, subject(), outcome);
+    ThreadWriter::current().rare_event(EventKind::stop_answered, at, subject(), outcome);
     if (seat_ != nullptr && outcome != Outcome::cancelled) seat_->count_stop_time(at - std::min(requested_at_, at));
   }
   // A stop state that is untouched and that nobody else holds can serve the next task, which saves two allocations.

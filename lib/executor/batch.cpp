@@ -48,6 +48,7 @@ TaskOptions Batch::follow(TaskOptions options) const {
 
 [[gnu::noinline]] std::size_t Batch::wait_for_first_success() {
   if (tasks_.empty()) throw std::invalid_argument("poolstat: invoke_any needs at least one task");
+  for (const StateRef& task : tasks_) task->announce_waiter();
   CancellableWait wait(score_->changes);
   std::size_t shown = 0;  // the record has room for one awaited task: the first that has not ended
   for (;;) {

@@ -47,10 +47,10 @@ void Callbacks::print_error(const TaskInfo& task, const std::exception_ptr& erro
   }
 }
 
-void Callbacks::report_overdue(const TaskInfo& task, Limit limit) const {
+void Callbacks::report_overdue(const TaskInfo& task, TaskLimit limit) const {
   if (hooks_.on_overdue) return call("on_overdue hook", hooks_.on_overdue, task, limit);
   std::fprintf(stderr, "poolstat: in pool \"%s\", %s has passed its %s\n", pool_name_.c_str(), mention(task).c_str(),
-               limit == Limit::queue ? "queue_limit" : "run_limit");
+               limit == TaskLimit::queue ? "queue_limit" : "run_limit");
 }
 
 void Callbacks::report_outcome(TaskState& state, Outcome outcome) const {

@@ -43,7 +43,7 @@ class Callbacks {
   }
 
   void report_error(const TaskInfo& task, const std::exception_ptr& error) const;
-  void report_overdue(const TaskInfo& task, Limit limit) const;
+  void report_overdue(const TaskInfo& task, TaskLimit limit) const;
   void report_outcome(TaskState& state, Outcome outcome) const;
 
   // Ends a task that will not run. Its future throws Rejected if there is a reason, and Cancelled if not.

@@ -21,7 +21,7 @@ inline void stamp(Pool& pool, Cell& cell, std::string_view name, const Site& sit
 void prepare(Pool& pool, Cell& cell, const TaskOptions& options, const Site& site) {
   detail::apply_options(cell, options);
   stamp(pool, cell, options.name, site);
-  if (options.queue_limit) pool.timers.watch(cell, Limit::queue);
+  if (options.queue_limit) pool.timers.watch(cell, TaskLimit::queue);
 }
 
 // A new task that `submit` throws back has met its outcome.
@@ -51,7 +51,7 @@ void submit_again(Pool& pool, std::unique_ptr<detail::Parcel>& parcel, Submit su
     if (extras != nullptr) extras->timing = timing;
   };
   try {
-    pool.timers.watch(cell, Limit::queue);
+    pool.timers.watch(cell, TaskLimit::queue);
     submit(cell);
   } catch (...) {
     finish();
@@ -223,7 +223,7 @@ std::optional<std::chrono::nanoseconds> Executor::estimate_drain_time() const {
 
 const std::string& Executor::name() const { return pool_->options.name; }
 
-std::uint64_t Executor::id() const { return pool_->record->id(); }
+std::uint64_t detail::id_in_record(const Executor& pool) { return pool.pool_->record->id(); }
 
 PoolState Executor::state() const { return pool_->is_inherited() ? PoolState::terminated : pool_->shutdown.state(); }
 

@@ -13,7 +13,7 @@ struct Timing {
   Cadence cadence = Cadence::once;
   Span period{};
   Time due{};
-  std::optional<Time> last_ran;
+  std::optional<Time> last_run;
 };
 
 struct Extras {

@@ -85,8 +85,8 @@ Ticks Runner::run(Cell& cell) {
     particulars = {
         .name = extras->name, .detail = extras->detail, .is_protected = extras->on_shutdown == OnShutdown::protect};
     if (extras->run_limit) particulars.run_limit = extras->run_limit->nanoseconds();
-    if (extras->timing) extras->timing->last_ran = record::monotonic_now();
-    if (pool_ != nullptr) had_memory_for([&] { pool_->timers.watch(cell, Limit::run); });
+    if (extras->timing) extras->timing->last_run = record::monotonic_now();
+    if (pool_ != nullptr) had_memory_for([&] { pool_->timers.watch(cell, TaskLimit::run); });
   }
   seat_.start(cell.id, activation_.label_id(), activation_.started_at(), extras != nullptr ? &particulars : nullptr);
   if (has_task_hooks_) callbacks_->call("before_task hook", callbacks_->hooks().before_task, describe_running(cell));

@@ -69,8 +69,8 @@ std::optional<Schedule> Task::schedule() const {
   const detail::Extras* extras = detail::extras_of(parcel().cell);
   if (extras == nullptr || !extras->timing) return std::nullopt;
   const detail::Timing& timing = *extras->timing;
-  Schedule schedule{.next_due = detail::on_steady_clock(timing.due)};
-  if (timing.last_ran) schedule.last_ran = detail::on_steady_clock(*timing.last_ran);
+  Schedule schedule{.due_at = detail::on_steady_clock(timing.due)};
+  if (timing.last_run) schedule.last_run = detail::on_steady_clock(*timing.last_run);
   if (extras->is_periodic()) schedule.period = timing.period;
   return schedule;
 }

@@ -31,17 +31,23 @@ bool wait_for_task(const StateRef& state, Duration limit) {
   return state->wait_for(limit);
 }
 
+void TaskState::announce_waiter() {
+  status_ |= waited_for;
+  std::unique_lock lock(lock_);
+  const bool is_stranded = pool_ != nullptr && pool_->shutdown.strands_kept_tasks();
+  lock.unlock();
+  if (is_stranded) cancel();
+}
+
 [[gnu::noinline]] bool TaskState::wait_for(Duration limit, const std::stop_token& give_up) {
   if (limit.nanoseconds() <= Span(0)) return is_ready();
   if (generation_ != record::fork_generation) throw Rejected(RejectReason::forked, "of the parent process");
   const Time deadline = deadline_in(limit);
-  status_ |= waited_for;
+  announce_waiter();
 
   std::unique_lock lock(lock_);
   const record::Subject subject{pool_id_, id_, label_id_};
-  const bool is_stranded = pool_ != nullptr && pool_->shutdown.strands_kept_tasks();
   lock.unlock();
-  if (is_stranded) cancel();
 
   const record::ScopedWait note(
       {.kind = record::WaitKind::future, .subject = subject, .deadline = unless_never(deadline)});

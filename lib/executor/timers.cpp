@@ -63,7 +63,7 @@ void Timers::ring() {
 void Timers::release_due() {
   Backlog& backlog = pool_.backlog;
   for (const Time now = record::monotonic_now(); backlog.next_due() <= now;) {
-    if (!extras_of(backlog.next_delayed())->alarm) watch(backlog.next_delayed(), Limit::queue);
+    if (!extras_of(backlog.next_delayed())->alarm) watch(backlog.next_delayed(), TaskLimit::queue);
     backlog.make_ready(backlog.next_delayed());
   }
 }
@@ -94,10 +94,10 @@ void Timers::cancel_for_good(std::vector<Cell>& cancelled) {
   pool_.backlog.retire_if(Place::delayed, Outcome::cancelled, cancelled);
 }
 
-void Timers::watch(Cell& cell, Limit limit) {
+void Timers::watch(Cell& cell, TaskLimit limit) {
   Extras* extras = extras_of(cell);
   if (extras == nullptr || pool_.is_inherited()) return;
-  const std::optional<Duration>& allowed = limit == Limit::queue ? extras->queue_limit : extras->run_limit;
+  const std::optional<Duration>& allowed = limit == TaskLimit::queue ? extras->queue_limit : extras->run_limit;
   if (!allowed) return;
   const Ticks since = record::now();
   extras->alarm = clock_.set(deadline_in(*allowed),

@@ -18,7 +18,7 @@ class Timers {
   [[nodiscard]] bool repeat(Cell& cell);
 
   // Whoever holds a task calls these as it starts and stops waiting or running.
-  void watch(Cell& cell, Limit limit);
+  void watch(Cell& cell, TaskLimit limit);
   void unwatch(Cell& cell);
 
   // Under the control lock.

@@ -82,6 +82,7 @@ struct Rejections {
 
 struct Pool {
   PoolId id = 0;
+  std::optional<std::int32_t> pid;  // set in a report, which may cover several processes
   std::string name;
   bool is_probe = false;  // a PoolProbe: some other library's pool, whose state and workers are not ours to know
   PoolState state = PoolState::running;
@@ -159,6 +160,7 @@ struct Hold {
 
 struct HoldCounter {
   std::uint64_t object = 0;
+  std::optional<std::int32_t> pid;  // as in Pool
   std::string name;
   std::uint64_t count = 0, released = 0;
   std::vector<Hold> holds;  // fewer than `count` if some went unrecorded
@@ -200,7 +202,7 @@ enum class EventKind : std::uint8_t {
   handed_back,
   stop_requested,
   stop_seen,
-  task_ended,  // a task that was asked to stop has ended
+  stop_answered,  // a task that was asked to stop has ended
   state_changed,
   reconfigured,
   reconfigure_refused,
@@ -217,7 +219,7 @@ struct Event {
   TaskId task = 0;
   std::string name;  // of the task, or the lock
   Site site;
-  std::optional<Outcome> outcome;  // finished, task_ended
+  std::optional<Outcome> outcome;  // finished, stop_answered
   std::optional<PoolState> state;  // state_changed
   std::optional<Span> waited;      // lock_contended
   std::string detail;              // a rejection's reason, a reconfiguration's settings, a phase's outcome

@@ -59,7 +59,7 @@ Event decode(View& view, const Entry& entry, EventKind kind) {
               .site = label.site};
   switch (kind) {
     case EventKind::finished:
-    case EventKind::task_ended: event.outcome = stored_enum(entry.argument(), Outcome::rejected); break;
+    case EventKind::stop_answered: event.outcome = stored_enum(entry.argument(), Outcome::rejected); break;
     case EventKind::rejected: {
       constexpr std::array reasons{"saturated", "shut down", "no thread", "forked"};
       if (entry.argument() < reasons.size()) event.detail = reasons[entry.argument()];

@@ -67,7 +67,7 @@ Timeline timeline_of(std::span<const record::Event> events, std::span<const mode
                   {event.at, event.kind, fmt::format("{}: {}", event.pool_name, model::name_of(*event.state))});
         break;
       case submitted:
-      case task_ended: break;
+      case stop_answered: break;
       default: lane_of(event.tid, "").marks.push_back(mark); break;
     }
   }

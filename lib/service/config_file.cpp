@@ -17,59 +17,6 @@ using Json = nlohmann::json;
                   (value.is_structured() ? std::string("an ") + value.type_name() : value.dump()));
 }
 
-// Follows the parser, to place a syntax error and to catch a repeated key, of which the last would silently win.
-class KeyTrail {
- public:
-  bool follow(int depth, Json::parse_event_t event, const Json& parsed) {
-    if (++steps_ > step_limit) throw ConfigError("it holds more than the settings of 4,000 pools, the limit");
-    if (depth > depth_limit) refuse(path(), "is nested over 64 deep");
-    if (event == Json::parse_event_t::object_start) objects_.emplace_back();
-    if (event == Json::parse_event_t::object_end) objects_.pop_back();
-    if (event == Json::parse_event_t::key) {
-      Object& object = objects_.back();
-      object.last_key = parsed.get<std::string>();
-      if (!object.keys.insert(object.last_key).second) refuse(path(), "is given twice");
-    }
-    return true;
-  }
-
-  [[nodiscard]] std::string path() const {
-    std::string path;
-    for (const Object& object : objects_) {
-      if (!object.last_key.empty()) path.append(path.empty() ? "" : ".").append(object.last_key);
-    }
-    return path;
-  }
-
- private:
-  struct Object {
-    std::set<std::string> keys;
-    std::string last_key;
-  };
-  static constexpr int depth_limit = 64;
-  // A pool with every setting takes 11 steps. With a callback the parser is quadratic in the members of one object.
-  static constexpr std::size_t step_limit = 11 * 4000 + 5;
-
-  std::vector<Object> objects_;
-  std::size_t steps_ = 0;
-};
-
-Json parse_json(const std::string& text) {
-  if (text.empty()) throw ConfigError("the file is empty");
-  if (text.find('\0') != std::string::npos) throw ConfigError("it holds NUL bytes, as UTF-16 does: save it as UTF-8");
-  KeyTrail trail;
-  try {
-    const auto follow = [&](int depth, Json::parse_event_t event, Json& parsed) {
-      return trail.follow(depth, event, parsed);
-    };
-    return Json::parse(text, follow, /*allow_exceptions=*/true, /*ignore_comments=*/true);
-  } catch (const Json::exception& error) {
-    const std::string message = error.what();  // it starts with the library's own code, in brackets
-    throw ConfigError((trail.path().empty() ? "" : "after " + trail.path() + ": ") +
-                      message.substr(message.find(' ') + 1));
-  }
-}
-
 bool is_count(const Json& value) { return value.is_number_unsigned() && value.get<std::uint64_t>() <= INT64_MAX; }
 
 std::size_t count_of(const std::string& key, const Json& value) {
@@ -78,7 +25,7 @@ std::size_t count_of(const std::string& key, const Json& value) {
 }
 
 std::size_t limit_of(const std::string& key, const Json& value) {
-  if (value == "unbounded") return unbounded;
+  if (value.is_string() && value.get_ref<const std::string&>() == "unbounded") return unbounded;
   if (!is_count(value)) refuse_value(key, value, "a whole number from 0 up, or \"unbounded\"");
   return value.get<std::size_t>();
 }
@@ -98,38 +45,93 @@ Duration duration_of(const std::string& key, const Json& value) {
   return std::chrono::duration<double, std::nano>(std::round(std::max(seconds * 1e9, 1.0)));
 }
 
-PoolSettings settings_of(const std::string& pool_key, const Json& fields) {
-  if (!fields.is_object()) refuse_value(pool_key, fields, "an object of settings");
-  PoolSettings settings;
-  for (const auto& [name, value] : fields.items()) {
-    const std::string key = (pool_key + '.').append(name);
-    if (name == "core_threads") {
-      settings.core_threads = count_of(key, value);
-    } else if (name == "max_threads") {
-      settings.max_threads = limit_of(key, value);
-    } else if (name == "queue_capacity") {
-      settings.queue_capacity = limit_of(key, value);
-    } else if (name == "keep_alive") {
-      settings.keep_alive = duration_of(key, value);
-    } else {
-      refuse(key, "unknown key; a pool has core_threads, max_threads, queue_capacity and keep_alive");
-    }
+void set(PoolSettings& settings, const std::string& name, const std::string& key, const Json& value) {
+  if (name == "core_threads") {
+    settings.core_threads = count_of(key, value);
+  } else if (name == "max_threads") {
+    settings.max_threads = limit_of(key, value);
+  } else if (name == "queue_capacity") {
+    settings.queue_capacity = limit_of(key, value);
+  } else if (name == "keep_alive") {
+    settings.keep_alive = duration_of(key, value);
+  } else {
+    refuse(key, "unknown key; a pool has core_threads, max_threads, queue_capacity and keep_alive");
   }
-  return settings;
 }
+
+// Takes the settings as the parser meets them. A document would lose a repeated key in silence, and its destructor
+// allocates, which ends a process that has no memory.
+class SettingsReader final : public nlohmann::json_sax<Json> {
+ public:
+  std::map<std::string, PoolSettings> pools;
+
+  bool null() override { return take(nullptr); }
+  bool boolean(bool value) override { return take(value); }
+  bool number_integer(std::int64_t value) override { return take(value); }
+  bool number_unsigned(std::uint64_t value) override { return take(value); }
+  bool number_float(double value, const std::string& /*text*/) override { return take(value); }
+  bool string(std::string& value) override { return take(Json(std::move(value))); }
+  bool binary(binary_t& /*value*/) override { return false; }
+  bool start_array(std::size_t /*size*/) override { return take(Json::array()); }
+  bool end_array() override { return false; }
+
+  bool start_object(std::size_t /*size*/) override {
+    if (objects_.size() == in_pool) return take(Json::object());
+    if (objects_.size() == in_pools) pools[objects_.back().last_key];
+    objects_.emplace_back();
+    return true;
+  }
+  bool end_object() override {
+    objects_.pop_back();
+    return true;
+  }
+  bool key(std::string& name) override {
+    objects_.back().last_key = name;
+    if (!objects_.back().keys.insert(name).second) refuse(path(), "is given twice");
+    if (objects_.size() == in_file && name != "pools")
+      refuse(name, "unknown key; the only one at the top is \"pools\"");
+    return true;
+  }
+
+  bool parse_error(std::size_t /*position*/, const std::string& /*token*/, const Json::exception& error) override {
+    const std::string message = error.what();  // it starts with the library's own code, in brackets
+    throw ConfigError((path().empty() ? "" : "after " + path() + ": ") + message.substr(message.find(' ') + 1));
+  }
+
+ private:
+  struct Object {
+    std::set<std::string> keys;
+    std::string last_key;
+  };
+  static constexpr std::size_t in_file = 1, in_pools = 2, in_pool = 3;  // how many objects are open
+
+  bool take(const Json& value) {
+    if (objects_.empty()) refuse_value("the file", value, "an object with the key \"pools\"");
+    if (objects_.size() == in_file) refuse_value(path(), value, "an object with a key for each pool");
+    if (objects_.size() == in_pools) refuse_value(path(), value, "an object of settings");
+    set(pools.at(objects_.at(in_pools - 1).last_key), objects_.back().last_key, path(), value);
+    return true;
+  }
+
+  [[nodiscard]] std::string path() const {
+    std::string path;
+    for (const Object& object : objects_) {
+      if (!object.last_key.empty()) path.append(path.empty() ? "" : ".").append(object.last_key);
+    }
+    return path;
+  }
+
+  std::vector<Object> objects_;
+};
 
 }  // namespace
 
 std::map<std::string, PoolSettings> parse_config(const std::string& text) {
-  const Json document = parse_json(text);
-  if (!document.is_object()) refuse_value("the file", document, "an object with the key \"pools\"");
-  std::map<std::string, PoolSettings> settings;
-  for (const auto& [key, pools] : document.items()) {
-    if (key != "pools") refuse(key, "unknown key; the only one at the top is \"pools\"");
-    if (!pools.is_object()) refuse_value(key, pools, "an object with a key for each pool");
-    for (const auto& [name, fields] : pools.items()) settings[name] = settings_of("pools." + name, fields);
-  }
-  return settings;
+  if (text.empty()) throw ConfigError("the file is empty");
+  if (text.find('\0') != std::string::npos) throw ConfigError("it holds NUL bytes, as UTF-16 does: save it as UTF-8");
+  SettingsReader reader;
+  Json::sax_parse(text, &reader, Json::input_format_t::json, /*strict=*/true, /*ignore_comments=*/true);
+  return std::move(reader.pools);
 }
 
 }  // namespace poolstat::service

@@ -12,6 +12,7 @@
 #include <utility>
 
 #include "executor/settings.hpp"
+#include "record/had_memory_for.hpp"
 #include "service/config_file.hpp"
 
 namespace poolstat {
@@ -84,39 +85,40 @@ class ConfigWatcher::Watch {
         throw std::invalid_argument("two of the watched pools are called \"" + pool.name() + '"');
       }
     }
-    const FileState first = look_at(file_);
+    previous_ = handled_ = look_at(file_);
     try {
-      apply(first);
+      apply(handled_);
     } catch (const ConfigError& error) {
       throw ConfigError(file_.string() + ": " + error.what());
     }
     const ScopedSignalBlock block;
-    thread_ = std::jthread([this, first](const std::stop_token& stop) { follow(first, stop); });
+    thread_ = std::jthread([this](const std::stop_token& stop) { follow(stop); });
   }
 
   [[nodiscard]] bool is_inherited() const { return owner_ != getpid(); }
 
  private:
-  void follow(FileState handled, const std::stop_token& stop) {
+  void follow(const std::stop_token& stop) {
     pthread_setname_np(pthread_self(), "config-watcher");
     const auto interval =
         std::min<std::chrono::nanoseconds>(options_.poll_interval.nanoseconds(), std::chrono::days(1));
     std::mutex mutex;
-    std::condition_variable_any pause;
     std::unique_lock lock(mutex);
-    FileState previous = handled;
-    while (!pause.wait_for(lock, stop, interval, [&] { return stop.stop_requested(); })) {
-      const FileState state = look_at(file_);
-      const bool stands_still = state == std::exchange(previous, state);
-      if (state == handled) continue;
-      try {
-        apply(state);
-      } catch (const std::exception& error) {
-        if (!stands_still) continue;  // its writer may not have finished
-        report(std::string(error.what()) + "; nothing was changed");
-      }
-      handled = state;
+    while (!pause_.wait_for(lock, stop, interval, [&] { return stop.stop_requested(); }))
+      record::had_memory_for([this] { look_again(); });  // if not, the next look does what this one left
+  }
+
+  void look_again() {
+    FileState state = look_at(file_);
+    const bool stands_still = state == std::exchange(previous_, FileState(state));
+    if (state == handled_) return;
+    try {
+      apply(state);
+    } catch (const ConfigError& error) {
+      if (!stands_still) return;  // its writer may not have finished
+      report(std::string(error.what()) + "; nothing was changed");
     }
+    handled_ = std::move(state);
   }
 
   void apply(const FileState& state) {
@@ -144,7 +146,7 @@ class ConfigWatcher::Watch {
 
   void report(const std::string& problem) const {
     const std::string message = file_.string() + ": " + problem;
-    options_.on_error ? call(options_.on_error, message) : print(message);
+    options_.on_warning ? call(options_.on_warning, message) : print(message);
   }
 
   // An exception would end the process, or leave a file half applied.
@@ -162,6 +164,8 @@ class ConfigWatcher::Watch {
   const ConfigWatcherOptions options_;
   const pid_t owner_ = getpid();
   std::map<std::string, Executor*> pools_;
+  FileState handled_, previous_;  // the thread's
+  std::condition_variable_any pause_;
   std::jthread thread_;
 };
 

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "executor/thread.hpp"
+#include "record/had_memory_for.hpp"
 
 namespace poolstat::service {
 
@@ -23,17 +24,21 @@ void Errand::run() {
     is_done_ = true;
     bell_.ring();
   };
+  const auto fail = [this](const char* why) {
+    error_.emplace("no memory");  // short enough to need none
+    record::had_memory_for([&] { *error_ = why; });
+  };
   record_.add_thread(gettid());
   try {
     body_();
   } catch (const abi::__forced_unwind&) {
-    error_ = "its thread was ended";
+    fail("its thread was ended");
     finish();
     throw;
   } catch (const std::exception& error) {
-    error_ = error.what();
+    fail(error.what());
   } catch (...) {
-    error_ = "an exception that is not a std::exception";
+    fail("an exception that is not a std::exception");
   }
   finish();
 }

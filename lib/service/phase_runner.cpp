@@ -239,6 +239,7 @@ void PhaseRunner::settle_unfinished(const Phase& phase, const std::shared_ptr<Cl
     return;
   }
   move_to_end(closing->abandoned, end.losses.left_over);
+  end.losses.stored = whole.stored;  // on_unfinished may have added to it
   if (errand.error()) {
     end.outcome = PhaseOutcome::failed;
     end.error = "on_unfinished threw: " + *errand.error();

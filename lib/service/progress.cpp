@@ -49,7 +49,7 @@ std::string summary_of(const ShutdownStatus& status) {
 
 void Progress::add_phase(std::string_view name, std::vector<const Executor*> pools) {
   std::vector<record::PoolId> ids(pools.size());
-  std::ranges::transform(pools, ids.begin(), &Executor::id);
+  std::ranges::transform(pools, ids.begin(), [](const Executor* pool) { return detail::id_in_record(*pool); });
   record_.add_phase(name, ids);
   const std::lock_guard lock(mutex_);
   status_.phases.push_back({std::string(name)});

@@ -40,7 +40,6 @@ class Barrier {
   void pass();
   void wait_for_arrivals(int count) const;
   void open() { is_open_ = true; }
-  [[nodiscard]] int arrivals() const { return arrivals_; }
 
  private:
   std::atomic<int> arrivals_ = 0;

@@ -1,4 +1,6 @@
 // What only PostgreSQL does.
+#include <sys/wait.h>
+
 #include <csignal>
 #include <future>
 
@@ -193,6 +195,23 @@ TEST_CASE_METHOD(ServerFixture, "only so many of a fleet hold a drain permit, an
   CHECK(listener.next() == announcement("end", "a", "true"));
   CHECK(listener.next() == announcement("start", "c", "true"));
   CHECK(DrainPermit(store->name(), {.fleet = "another"}).acquire(0s));
+}
+
+TEST_CASE_METHOD(ServerFixture, "a forked child leaves its parent the permit, and skip_drain ends the wait for one") {
+  std::optional<DrainPermit> held(std::in_place, store->name());
+  REQUIRE(held->acquire(60s));
+  const pid_t child = fork();
+  if (child == 0) {
+    held.reset();
+    _exit(0);
+  }
+  REQUIRE(waitpid(child, nullptr, 0) == child);
+
+  const std::stop_source hurry;
+  hurry.request_stop();
+  const CloseResult result =
+      DrainPermit(store->name()).close({.drain = Duration::forever(), .skip_drain = hurry.get_token()});
+  CHECK(result.failed.at(0).detail == "no turn came in time");
 }
 
 TEST_CASE_METHOD(ServerFixture, "a killed holder's permit is freed, and a shutdown goes on without the server") {

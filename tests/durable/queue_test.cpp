@@ -402,5 +402,20 @@ TEST_CASE_METHOD(QueueFixture, "the destructor waits for a running handler, and 
   CHECK(count(JobState::running) == 0);
 }
 
+TEST_CASE_METHOD(QueueFixture, "a close goes on after an on_overrun that throws") {
+  Executor pool(threads(1));
+  JobQueue queue(pool, store->name(), options());
+  queue.handle("nap", [&](const Job&) {
+    notes.add("asleep");
+    this_task::sleep_for(1h);
+  });
+  queue.start();
+  queue.enqueue({.type = "nap", .key = "1"});
+  notes.wait_for("asleep");
+  const CloseResult result =
+      queue.close({.drain = 0s, .cancel = 60s, .on_overrun = [] { throw std::runtime_error("boom"); }});
+  CHECK((result.terminated && result.interrupted.size() == 1 && result.failed.at(0).detail == "boom"));
+}
+
 }  // namespace
 }  // namespace poolstat::test

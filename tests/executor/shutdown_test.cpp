@@ -1,7 +1,9 @@
 // Size and shutdown. The numbers are those of the statements in docs/executor.md.
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <cstdlib>
+#include <sstream>
 #include <system_error>
 #include <thread>
 
@@ -42,12 +44,10 @@ TEST_CASE("14 the last thread never leaves a task behind") {
 TEST_CASE("14 an idle worker sleeps with no time-out") {
   Executor pool({.core_threads = 1});
   const std::string task = "/proc/self/task/" + std::to_string(pool.submit(gettid).get());
-  // Once it is asleep for good, its CPU time and its count of wake-ups stand still.
   CHECK(eventually([&] {
-    const std::string before = record::kernel_text(task + "/schedstat") + record::kernel_text(task + "/stat");
-    std::this_thread::sleep_for(200ms);
-    return contains(before, ") S ") &&
-           before == record::kernel_text(task + "/schedstat") + record::kernel_text(task + "/stat");
+    std::string call, address, operation, value, timeout;
+    std::istringstream(record::kernel_text(task + "/syscall")) >> call >> address >> operation >> value >> timeout;
+    return call == std::to_string(SYS_futex) && timeout == "0x0";
   }));
 }
 
@@ -284,8 +284,7 @@ TEST_CASE("25 await_termination starts nothing and never gives up early") {
 
 TEST_CASE("26 close returns in time with all that did not succeed") {
   Log log;
-  Executor pool({.name = "closing", .core_threads = 3, .hooks = log.errors()});
-  const Blocker deaf(pool, {.name = "deaf"});
+  Executor pool({.name = "closing", .core_threads = 2, .hooks = log.errors()});
   pool.post("sleeper", sleep_until_stopped);
   pool.post("thrower", [] { spin_until_stopped(), fail(); });
   pool.post("queued", nothing);
@@ -293,15 +292,22 @@ TEST_CASE("26 close returns in time with all that did not succeed") {
     const record::Pool seen = Onlooker().pool("closing");
     log.add(seen.state == record::PoolState::shutdown && seen.drain_deadline ? "overrun" : "too late");
   };
-  CloseResult result = pool.close({.drain = 20ms, .cancel = 1s, .on_overrun = on_overrun});
-  CHECK_FALSE(result.terminated);
+  CloseResult result = pool.close({.drain = 20ms, .cancel = patience, .on_overrun = on_overrun});
+  CHECK(result.terminated);
   CHECK(log.text() == "overrun thrower: boom");
   CHECK(names_of(result.unfinished.queued) == "queued");
-  CHECK((result.unfinished.running.size() == 1 && result.unfinished.running.at(0).name == "deaf"));
   CHECK((result.interrupted.at(0).name == "sleeper" && result.failed.at(0).name == "thrower"));
-  CHECK(
-      (result.drain_time >= 20ms && result.cancel_time >= 1s && result.drain_time + result.cancel_time < patience / 2));
   result.unfinished.dismiss();
+}
+
+TEST_CASE("26 close returns in time with a task that will not stop") {
+  Executor pool({.core_threads = 1});
+  const Blocker deaf(pool, {.name = "deaf"});
+  const CloseResult result = pool.close({.drain = 20ms, .cancel = 30ms});
+  CHECK_FALSE(result.terminated);
+  CHECK((result.unfinished.running.size() == 1 && result.unfinished.running.at(0).name == "deaf"));
+  CHECK((result.drain_time >= 20ms && result.cancel_time >= 30ms));
+  CHECK(result.drain_time + result.cancel_time < patience / 2);
 }
 
 TEST_CASE("26 a close that drains cancels nothing") {

@@ -93,7 +93,7 @@ TEST_CASE("33 the request and its first sighting and the end are recorded") {
   const std::vector<record::Event> events = onlooker.events();
   CHECK(only(EventKind::stop_requested, events).back().at == task.stop_requested_at);
   CHECK(only(EventKind::stop_seen, events).back().at == task.stop_seen_at);
-  const record::Event ended = only(EventKind::task_ended, events).back();
+  const record::Event ended = only(EventKind::stop_answered, events).back();
   CHECK((ended.task == task.id && ended.outcome == record::Outcome::interrupted));
   CHECK((task.started_at < task.stop_requested_at && task.stop_requested_at < task.stop_seen_at &&
          task.stop_seen_at < ended.at));
@@ -157,8 +157,8 @@ TEST_CASE("34 waits go on in an Uninterrupted scope and while an exception unwin
 
 TEST_CASE("35 a passed limit is reported while the task is still stuck") {
   Log log;
-  const auto on_overdue = [&](const TaskInfo& task, Limit limit) {
-    log.add(task.name + (limit == Limit::run ? ":run" : ":queue"));
+  const auto on_overdue = [&](const TaskInfo& task, TaskLimit limit) {
+    log.add(task.name + (limit == TaskLimit::run ? ":run" : ":queue"));
   };
   Executor pool({.name = "limits", .core_threads = 1, .hooks = {.on_overdue = on_overdue}});
   pool.submit({.name = "quick", .queue_limit = 1h, .run_limit = 1h}, nothing).get();
@@ -236,6 +236,24 @@ TEST_CASE("37 invoke_any gives the first success or the last failure") {
 
   Executor serial({.core_threads = 1, .hooks = log.errors()});
   CHECK(error_of([&] { serial.invoke_any(Tasks{boom, []() -> int { throw std::runtime_error("last"); }}); }) == "last");
+}
+
+TEST_CASE("37 invoke_any does not wait for tasks that a shutdown will never start") {
+  Executor pool({.core_threads = 1});
+  const Blocker blocker(pool);
+  const std::jthread closer([&] {
+    if (eventually([&] { return pool.ledger().queued == 2; })) pool.shutdown();
+    blocker.release();
+  });
+  CHECK_THROWS_AS(pool.invoke_any({.on_shutdown = OnShutdown::skip}, Tasks{one, one}, patience), Cancelled);
+}
+
+TEST_CASE("a future is valid until its result is taken") {
+  Executor pool({.core_threads = 1});
+  Future<int> future = pool.submit(one);
+  CHECK((future.valid() && !Future<int>().valid()));
+  future.get();
+  CHECK_FALSE(future.valid());
 }
 
 TEST_CASE("38 hooks run in order and under no lock") {
@@ -318,7 +336,7 @@ TEST_CASE("40 delayed tasks are counted and take no capacity and can be cancelle
   CHECK((seen.queued.empty() && seen.delayed.at(0).count == 2 && seen.ledger.cancelled == 1));
   CHECK((seen.delayed[0].next_due_at >= start + 2h && seen.delayed[0].next_due_at < start + 3h));
   Unfinished left = pool.shutdown_now();
-  CHECK(left.queued.at(0).schedule()->next_due < left.queued.at(1).schedule()->next_due);
+  CHECK(left.queued.at(0).schedule()->due_at < left.queued.at(1).schedule()->due_at);
   left.dismiss();
 }
 
@@ -361,7 +379,7 @@ TEST_CASE("41 a fixed rate does not drift and a period must be above zero") {
   next_task.wait_for_arrivals();
   Unfinished left = pool.shutdown_now();
   next_task.open();
-  const Clock::time_point due = left.queued.at(0).schedule()->next_due;
+  const Clock::time_point due = left.queued.at(0).schedule()->due_at;
   CHECK((due >= before + 10ms && due <= after + 10ms));
   left.dismiss();
   CHECK_THROWS_AS(pool.post_at_fixed_rate(0s, nothing), std::invalid_argument);
@@ -404,7 +422,7 @@ TEST_CASE("43 a periodic task can outlast shutdown and comes back with its sched
   Unfinished left = pool.shutdown_now();
   gate.open();
   const Schedule schedule = left.queued.at(0).schedule().value();
-  CHECK((schedule.period == 1ms && schedule.last_ran > start && schedule.next_due >= *schedule.last_ran + 1ms));
+  CHECK((schedule.period == 1ms && schedule.last_run > start && schedule.due_at >= *schedule.last_run + 1ms));
   left.dismiss();
 }
 

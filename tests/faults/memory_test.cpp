@@ -4,9 +4,7 @@
 #include <poolstat/probes.hpp>
 #include <thread>
 
-#include "support/allocations.hpp"
-#include "support/catch.hpp"
-#include "support/in_process.hpp"
+#include "faults/each_allocation.hpp"
 
 namespace poolstat::test {
 namespace {
@@ -16,17 +14,6 @@ constexpr const char* long_name = "a name too long for a short string";
 struct Counts {
   std::atomic<int> accepted = 0, outcomes = 0;
 };
-
-bool is_refused(const std::invocable auto& action) {
-  try {
-    action();
-    return false;
-  } catch (const std::bad_alloc&) {
-    return true;
-  } catch (const Rejected&) {
-    return true;
-  }
-}
 
 // A task of each kind, to be ended in whichever way the caller chooses.
 void post_every_kind(Executor& pool, Counts& counts, std::vector<Future<void>>& futures) {
@@ -73,25 +60,16 @@ void live_and_end(Ending ending, QueueOrder order, Counts& counts, std::vector<F
 TEST_CASE("whichever allocation fails each accepted task has one outcome") {
   const Ending ending = GENERATE(Ending::destructor, Ending::close, Ending::shutdown_now);
   const QueueOrder order = ending == Ending::close ? QueueOrder::priority : QueueOrder::fifo;
-  const std::size_t length = GENERATE(1, 4);
-  constexpr int never_reached = 7;
-  std::size_t first = 0;
-  for (int status = 0; status != never_reached; ++first) {
-    Fork child([&] {
-      Counts counts;
-      std::vector<Future<void>> futures;
-      futures.reserve(2);
-      const std::size_t made = fail_allocations(first, length, [&] { live_and_end(ending, order, counts, futures); });
-      if (counts.outcomes != counts.accepted) return false;
-      if (!std::ranges::all_of(futures, [](const Future<void>& future) { return future.is_ready(); })) return false;
-      if (made <= first) _exit(never_reached);
-      return true;
-    });
-    status = child.wait();
-    CAPTURE(ending, length, first);
-    REQUIRE((status == 0 || status == never_reached));
-  }
-  CHECK(first > 50);
+  CAPTURE(ending);
+  const std::size_t allocations = fail_each_allocation(GENERATE(1, 4), [&](const WhileShort& while_short) {
+    Counts counts;
+    std::vector<Future<void>> futures;
+    futures.reserve(2);
+    while_short([&] { live_and_end(ending, order, counts, futures); });
+    return counts.outcomes == counts.accepted &&
+           std::ranges::all_of(futures, [](const Future<void>& future) { return future.is_ready(); });
+  });
+  CHECK(allocations > 50);
 }
 
 TEST_CASE("a pool that has its tasks drains and ends with no memory at all") {

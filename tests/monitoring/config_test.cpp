@@ -19,7 +19,7 @@ struct Watched {
   Log errors;
 
   ConfigWatcher watch() {
-    return {file, {a, b}, {.poll_interval = 2ms, .on_error = [this](const std::string& text) { errors.add(text); }}};
+    return {file, {a, b}, {.poll_interval = 2ms, .on_warning = [this](const std::string& text) { errors.add(text); }}};
   }
   bool capacity_becomes(std::size_t capacity) {
     return eventually([&] { return a.settings().queue_capacity == capacity; });
@@ -89,6 +89,16 @@ TEST_CASE_METHOD(Watched, "a bad file changes no pool, and the message names the
     REQUIRE(complains_of(file + ": " + message));
     CHECK(a.settings().queue_capacity == 1U);
   }
+}
+
+TEST_CASE_METHOD(Watched, "a file of settings that is past a limit is refused") {
+  const auto refusal_of = [&](const std::string& text) {
+    write_file(file, text);
+    return error_of([&] { watch(); });
+  };
+  CHECK(contains(refusal_of(std::string(100'000, '[')), "not an array"));
+  CHECK(contains(refusal_of(R"({"pools": {"a": {"keep_alive": {"deeper": {}}}}})"), "not an object"));
+  CHECK(contains(refusal_of(std::string((1 << 20) + 1, ' ')), "larger than 1 MiB"));
 }
 
 TEST_CASE_METHOD(Watched, "no beginning of a good file passes for one") {

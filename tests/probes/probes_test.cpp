@@ -365,5 +365,23 @@ TEST_CASE("a PoolProbe's ledger balances under many threads") {
   CHECK((imbalances == 0 && probe.ledger().succeeded == 18'000 && probe.ledger().abandoned == 2000));
 }
 
+TEST_CASE("a hold counter's close goes on after an on_overrun that throws") {
+  HoldCounter requests("requests");
+  HoldCounter::Hold hold = requests.hold();
+  const CloseResult result =
+      requests.close({.drain = 0s, .cancel = patience, .on_overrun = [&] { hold.release(), fail(); }});
+  CHECK((result.terminated && result.failed.at(0).detail == "boom"));
+}
+
+TEST_CASE("a guard that is locked or unlocked twice throws, and its mutex is unharmed") {
+  Mutex mutex("twice");
+  Lock guard(mutex);
+  CHECK_THROWS_AS(guard.lock(), std::system_error);
+  guard.unlock();
+  CHECK_THROWS_AS(guard.unlock(), std::system_error);
+  REQUIRE(mutex.try_lock());
+  mutex.unlock();
+}
+
 }  // namespace
 }  // namespace poolstat::test

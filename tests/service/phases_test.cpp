@@ -112,7 +112,7 @@ TEST_CASE("phases run in order, and the record has their history") {
   CHECK((outside.status == record::ShutdownStatus::completed && outside.budget == 1h && outside.stored == 5));
   CHECK(outside.tids == std::vector{gettid()});
   const record::ShutdownPhase& drain = outside.phases.at(1);
-  CHECK(drain.pools == std::vector{pool.id()});
+  CHECK(drain.pools == std::vector{detail::id_in_record(pool)});
   CHECK(
       (outside.began_at <= drain.started_at && drain.started_at <= drain.ended_at && drain.ended_at < drain.deadline));
   const std::vector<record::Event> events = Onlooker().events();
@@ -166,8 +166,13 @@ TEST_CASE("a phase that throws is reported, and the later ones still run") {
 TEST_CASE("a callback that overruns is reported, and main may return once it has") {
   const Gate gate;
   App app;
-  app.phase("slow", gate, {.drain = 10ms});
-  app.phase("later", [&] { gate.open(); });
+  std::atomic<pid_t> slow = 0;
+  app.phase("slow", [&] { slow = gettid(), gate(); }, {.drain = 10ms});
+  app.phase("later", [&] {
+    gate.wait_for_arrivals();
+    gate.open();
+    wait_until([&] { return state_of(slow) == 'X'; }, "the slow callback's thread to end");
+  });
   CHECK(app.stop() == 1);
   CHECK((app.outcome(0) == PhaseOutcome::overran && app.outcome(1) == PhaseOutcome::completed && app.has_report()));
 }
@@ -192,7 +197,10 @@ TEST_CASE("an overrun cancels, and on_unfinished may take what was queued") {
   pool.post("saved", nothing);
   pool.post("lost", nothing);
   std::vector<Task> saved;
-  const auto save_first = [&](CloseResult& result) { saved.push_back(std::move(result.unfinished.queued.at(0))); };
+  const auto save_first = [&](CloseResult& result) {
+    saved.push_back(std::move(result.unfinished.queued.at(0)));
+    ++result.stored;
+  };
   App app;
   app.phase("drain", {pool, other}, {.drain = 10ms, .cancel = patience, .on_unfinished = save_first});
   app.phase("later", nothing);
@@ -203,6 +211,7 @@ TEST_CASE("an overrun cancels, and on_unfinished may take what was queued") {
   CHECK((status.left_over.size() == 1 && status.left_over.at(0).name == "lost" && status.interrupted.size() == 2));
   CHECK((seen_outside().left_over.at(0).name == "lost" && seen_outside().interrupted.size() == 2));
   CHECK(pool.ledger().abandoned == 1);
+  CHECK((status.stored == 1 && seen_outside().stored == 1));
 }
 
 TEST_CASE("tasks that asked to be stopped or skipped are no failure") {
@@ -222,7 +231,12 @@ TEST_CASE("phases are skipped only while a task is still running") {
   App app;
   app.phase("requests", requests, {.drain = 1ms, .cancel = 1ms});
   app.phase("unsafe", log.task("unsafe"));
-  app.phase("cut connections", [&] { hold.release(); }, {.always = true});
+  const auto cut = [&] {
+    const pid_t second_close = Onlooker().waiter(record::WaitKind::holds).tid;
+    hold.release();
+    wait_until([&] { return state_of(second_close) == 'X'; }, "the second close to end");
+  };
+  app.phase("cut connections", cut, {.always = true});
   app.phase("safe again", log.task("safe"));
   CHECK(app.stop() == 1);
   CHECK(log.text() == "safe");
@@ -342,8 +356,12 @@ TEST_CASE("systemd hears ready, stopping and status, and a plea for time only wh
   CHECK(systemd.hear("STATUS") == "STOPPING=1\nSTATUS=stopping: drain READY=1 (1 queued, 1 running)\n");
   CHECK(systemd.next(600ms).empty());
   first.release();
-  CHECK(contains(systemd.hear("EXTEND"), "EXTEND_TIMEOUT_USEC=10000000\n"));
-  systemd.hear("(0 queued, 1 running)");
+  for (std::string heard;
+       !contains(heard, "EXTEND_TIMEOUT_USEC=10000000\n") || !contains(heard, "(0 queued, 1 running)");) {
+    const std::string message = systemd.next(patience);  // the two come in either order
+    REQUIRE_FALSE(message.empty());
+    heard += message;
+  }
   CHECK(systemd.next(600ms).empty());
   second.open();
   systemd.hear("STATUS=the shutdown has completed\n");

@@ -1,5 +1,6 @@
 // Two ways to let a stop request end a task's I/O. In both, a request that comes just before the call is not lost.
-// Outside a task, in an Uninterrupted scope and while an exception unwinds, nothing is cancelled.
+// Outside a task, in an Uninterrupted scope and while an exception unwinds, nothing is cancelled. An InterruptibleIo
+// decides that once, where its scope begins.
 #pragma once
 
 #include <memory>

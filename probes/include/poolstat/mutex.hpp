@@ -10,6 +10,7 @@
 #include <poolstat/errors.hpp>
 #include <poolstat/task.hpp>
 #include <string_view>
+#include <system_error>
 #include <type_traits>
 
 namespace poolstat {
@@ -49,18 +50,17 @@ class Guard {
   Guard(const Guard&) = delete;
   Guard& operator=(const Guard&) = delete;
   ~Guard() {
-    if (owns_lock_) unlock();
+    if (owns_lock_) release();
   }
 
-  void lock() { acquire(false); }
+  // As with std::unique_lock, doing either twice throws std::system_error.
+  void lock() {
+    if (owns_lock_) throw std::system_error(std::make_error_code(std::errc::resource_deadlock_would_occur));
+    acquire(false);
+  }
   void unlock() {
-    owns_lock_ = false;
-    if constexpr (!is_named) record_lock_released(&mutex_);
-    if constexpr (Kind == Access::shared) {
-      mutex_.unlock_shared();
-    } else {
-      mutex_.unlock();
-    }
+    if (!owns_lock_) throw std::system_error(std::make_error_code(std::errc::operation_not_permitted));
+    release();
   }
   [[nodiscard]] bool owns_lock() const { return owns_lock_; }
 
@@ -69,6 +69,16 @@ class Guard {
   Guard(M& mutex, Site site, bool cancellable) : mutex_(mutex), site_(site_label(site)) { acquire(cancellable); }
 
  private:
+  void release() {
+    owns_lock_ = false;
+    if constexpr (!is_named) record_lock_released(&mutex_);
+    if constexpr (Kind == Access::shared) {
+      mutex_.unlock_shared();
+    } else {
+      mutex_.unlock();
+    }
+  }
+
   void acquire([[maybe_unused]] bool cancellable) {
     if constexpr (is_named) {
       mutex_.acquire(Kind, site_, cancellable);

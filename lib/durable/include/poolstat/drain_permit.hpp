@@ -5,7 +5,8 @@
 //   app.phase("drain", {jobs, orders});
 //   app.phase("end the turn", [&] { permit.release(); }, {.always = true});
 //
-// The server frees the permit of a process that dies, and forgets every permit when it restarts.
+// The server frees the permit of a process that dies, and forgets every permit when it restarts. In a forked child
+// an inherited permit is refused, and is left to the parent.
 #pragma once
 
 #include <memory>

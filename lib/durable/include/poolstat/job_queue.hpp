@@ -103,7 +103,8 @@ class JobQueue : public Drainable {
   bool enqueue(const Job& job);
 
   // Replaces that pool's rejection policy: a task with TaskOptions::job is stored instead, and any other is refused
-  // with Rejected, as all are once this queue is gone.
+  // with Rejected, as all are once this queue is gone. For that pool a stored task's outcome is `rejected` too, so
+  // its future throws. Here and in `store` the job is due at once, whatever delay its task had.
   void take_overflow(Executor& pool);
   // Stores and dismisses the handed-back tasks that have a job, and returns how many of the jobs were new. The other
   // tasks stay, and so do those that could not be stored, in which case it throws as enqueue does.

@@ -19,8 +19,10 @@ struct [[nodiscard]] Unfinished {
 struct CloseOptions {
   Duration drain = std::chrono::seconds(30);
   Duration cancel = std::chrono::seconds(5);
-  std::function<void()> on_overrun{};  // the drain ran out; nothing has been cancelled yet
-  std::stop_token skip_drain{};        // a stop request makes the drain run out at once
+  // The drain ran out, and nothing has been cancelled yet. If this throws the close goes on: an Executor tells its
+  // on_error hook, and the others add an entry to `failed`.
+  std::function<void()> on_overrun{};
+  std::stop_token skip_drain{};  // a stop request makes the drain run out at once
 };
 
 struct [[nodiscard]] CloseResult {

@@ -34,7 +34,10 @@ struct Ledger {
   bool balanced;
 };
 
+class Executor;
+
 namespace detail {
+[[nodiscard]] std::uint64_t id_in_record(const Executor& pool);
 enum class Cadence { once, fixed_rate, fixed_delay };
 template <class Range>
 using ElementOf = decltype(*std::begin(std::declval<Range&>()));
@@ -66,7 +69,7 @@ class Executor : public Drainable {
     admit(cell, options, site);
   }
   // The task keeps its name, site and options; a delayed or periodic one runs once, now. If this throws Rejected, the
-  // task is still the caller's.
+  // task is still the caller's, unless a rejection handler was given it.
   void post(Task&& task);
 
   // Leaves a refused callable intact and does not consult the rejection policy.
@@ -103,7 +106,8 @@ class Executor : public Drainable {
   }
 
   // Runs a range of callables and waits for them. The futures are in input order. Tasks that are unfinished at the
-  // limit are cancelled, and so are all if the call throws. Callables are moved out of an rvalue range.
+  // limit are cancelled, and so are all if the call throws. Callables are moved out of an rvalue range. The limit
+  // does not cut the submitting short, which takes time under the block and caller_runs policies.
   template <class Range>
   auto invoke_all(Range&& functions, Duration limit = Duration::forever(), Site site = Site::current()) {
     return invoke_all(TaskOptions{}, std::forward<Range>(functions), limit, site);
@@ -207,7 +211,6 @@ class Executor : public Drainable {
   [[nodiscard]] std::optional<std::chrono::nanoseconds> estimate_drain_time() const;
 
   [[nodiscard]] const std::string& name() const;
-  [[nodiscard]] std::uint64_t id() const;  // in the flight record
   [[nodiscard]] PoolState state() const;
   [[nodiscard]] Ledger ledger() const;
   [[nodiscard]] PoolSettings settings() const;  // every field is set
@@ -215,6 +218,8 @@ class Executor : public Drainable {
   [[nodiscard]] std::uint64_t thread_start_failures() const;
 
  private:
+  friend std::uint64_t detail::id_in_record(const Executor& pool);
+
   void admit(detail::Cell& cell, std::string_view name, Site site);
   void admit(detail::Cell& cell, const TaskOptions& options, Site site);
   bool try_admit(detail::Cell& cell, const TaskOptions& options, Site site);

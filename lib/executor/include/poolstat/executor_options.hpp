@@ -19,7 +19,7 @@ inline constexpr std::size_t unbounded = std::numeric_limits<std::size_t>::max()
 
 enum class QueueOrder { fifo, priority };
 enum class OnDestroy { drain, cancel };
-enum class Limit { queue, run };
+enum class TaskLimit { queue, run };
 
 // What becomes of a task that a pool cannot take.
 class RejectionPolicy {
@@ -51,7 +51,7 @@ struct Hooks {
   // An exception that no future delivered. By default it is printed on stderr.
   std::function<void(const TaskInfo&, std::exception_ptr)> on_error{};
   // A task has just passed a limit. Runs on the pool's timer thread. By default it is printed on stderr.
-  std::function<void(const TaskInfo&, Limit)> on_overdue{};
+  std::function<void(const TaskInfo&, TaskLimit)> on_overdue{};
 };
 
 struct ExecutorOptions {

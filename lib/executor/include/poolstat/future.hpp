@@ -37,7 +37,7 @@ class Future {
     return is_ready() || detail::wait_for_task(state_, limit) ? std::future_status::ready : std::future_status::timeout;
   }
   [[nodiscard]] bool is_ready() const { return state_ && state_->is_ready(); }
-  [[nodiscard]] bool valid() const { return static_cast<bool>(state_); }
+  [[nodiscard]] bool valid() const { return state_ && !state_->is_claimed(); }  // as in std::future: until get
 
   // A task that has not started never will. A running one is asked to stop, and the future resolves when it has ended.
   // False if the task had ended or been cancelled already.

@@ -55,8 +55,8 @@ struct TaskInfo {
 
 // Where a delayed or periodic task stood.
 struct Schedule {
-  std::optional<std::chrono::steady_clock::time_point> last_ran;
-  std::chrono::steady_clock::time_point next_due;
+  std::optional<std::chrono::steady_clock::time_point> last_run;
+  std::chrono::steady_clock::time_point due_at;
   std::optional<std::chrono::nanoseconds> period;
 };
 

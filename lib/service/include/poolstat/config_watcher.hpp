@@ -25,7 +25,7 @@ struct ConfigError : std::runtime_error {
 struct ConfigWatcherOptions {
   Duration poll_interval = std::chrono::milliseconds(250);
   // A bad file, or a change that a pool refused because it is shutting down. By default it is printed on stderr.
-  std::function<void(const std::string& message)> on_error{};
+  std::function<void(const std::string& message)> on_warning{};
   std::function<void(Executor& pool)> on_change{};  // the pool has its new settings
 };
 

@@ -101,6 +101,7 @@ class Lifecycle {
   // Tells systemd that the service is ready, waits for the shutdown to begin, and runs the phases. Call it once.
   // Returns 0 (completed) or 1 (partly failed). If a task or a callback is still running it never returns, for main's
   // locals must outlive that task: it writes the report and ends the process with status 124.
+  // With no memory it may throw std::bad_alloc, once what it has started has ended; the watchdog stays armed.
   [[nodiscard]] int run_until_signal();
 
   // Any thread may make these calls, at any time.

@@ -17,14 +17,15 @@ inline constexpr const char* prometheus_content_type = "text/plain; version=0.0.
 
 [[nodiscard]] std::string prometheus_metrics();
 
+// A process that could make no flight record passes both checks, with a text that begins "not checked".
 struct [[nodiscard]] Health {
   bool ok = true;
-  std::string text;  // "ok", or a line for each reason
+  std::string text;  // the line "ok", or a line for each reason
 
   [[nodiscard]] int http_status() const { return ok ? 200 : 503; }
 };
 
-// Fails once shutdown has begun: that of the Lifecycle if there is one, and otherwise that of any pool.
+// Fails once the Lifecycle's shutdown has begun. With no Lifecycle: once any pool's has, and while there is no pool.
 Health readiness();
 
 // Fails for a starved pool or an unbalanced ledger, and not for a drain.

@@ -32,6 +32,7 @@ class TaskState {
   [[nodiscard]] bool is_ready() const { return (status_ & ready) != 0; }
   bool wait_for(Duration limit, const std::stop_token& give_up = {});
   void claim_result();  // once ready; throws what the task threw
+  [[nodiscard]] bool is_claimed() const { return claimed_; }
   void drop_future() noexcept;
   bool cancel();
 
@@ -67,6 +68,7 @@ class TaskState {
   friend class Batch;
   struct Unread;
   static constexpr std::uint32_t ready = 1, waited_for = 2, future_dropped = 4;
+  void announce_waiter();  // a shutdown cancels the tasks that it holds back only if someone waits for them
   void report_unread_error() noexcept;
 
   std::atomic<std::uint32_t> references_ = 1;

@@ -1,0 +1,22 @@
+#pragma once
+
+#include <cxxabi.h>
+
+#include <poolstat/drainable.hpp>
+
+namespace poolstat::detail {
+
+// For a Drainable that has no on_error hook.
+inline void call_on_overrun(const CloseOptions& options, CloseResult& result) {
+  try {
+    if (options.on_overrun) options.on_overrun();
+  } catch (const abi::__forced_unwind&) {
+    throw;
+  } catch (const std::exception& error) {
+    result.failed.push_back({.name = "on_overrun callback", .detail = error.what()});
+  } catch (...) {
+    result.failed.push_back({.name = "on_overrun callback"});
+  }
+}
+
+}  // namespace poolstat::detail
