@@ -113,6 +113,7 @@ class Watcher {
       handover_.extend_to(std::max(end, Clock::now()) + options_.deadline);
       while (Clock::now() < end && proc_.is_alive()) std::this_thread::sleep_until(std::min(end, Clock::now() + 20ms));
     }
+    outline_.dead = !proc_.is_alive();  // asked first, for only then is the record's last reading final
     const Observation last = observe(first ? &*first : nullptr, true);
     outline_.ended = !proc_.is_alive();
     return offer(first ? &*first : nullptr, last);
@@ -125,25 +126,17 @@ class Watcher {
     read_status(proc_, observation);
     if (records_.empty() && first != nullptr) records_ = Records::search(proc_);
     if (!records_.empty()) observation.reading = records_.read(is_last && has_window);
-    // The two readings of the files' positions closely enclose those of the threads' counts of bytes, however long the
-    // rest of a look takes. Otherwise a thread could have written with no file to show for it.
-    bool has_files = !has_window;
-    const auto read_files_once = [&] {
-      if (!std::exchange(has_files, true)) observation.files = read_file_positions(proc_);
-    };
-    if (!is_last) read_files_once();
+    const WindowEdge edge = is_last ? WindowEdge::end : WindowEdge::start;
     const LookOptions look_options{.deadline = Clock::now() + options_.deadline,
                                    .may_stop = options_.may_stop && is_last,
-                                   .with_transfers = has_window,
+                                   .edge = has_window ? edge : WindowEdge::none,
                                    .with_descriptors = is_last,
                                    .on_progress = [&](const Look& look) {
-                                     read_files_once();
                                      if (first == nullptr)
                                        offer(nullptr, {.look = look, .reading = observation.reading});
                                    }};
     const bool readable = outline_.refusal.empty() && !outline_.incomplete;
     observation.look = readable ? looker_.look(look_options) : looker_.sample(look_options);
-    read_files_once();
     if (!is_last) offer(nullptr, observation);
     return observation;
   }

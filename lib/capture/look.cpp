@@ -30,7 +30,11 @@ Looker::Looker(const Proc& proc, const DebugSearch& search)
       stacks_(space_, symbols_) {}
 
 Look Looker::sample(const LookOptions& options) {
-  Look look{.at = Clock::now()};
+  Look look;
+  // The two readings of the positions closely enclose those of the counts. Otherwise a thread could have written with
+  // no file to show for it.
+  if (options.edge == WindowEdge::start) look.files = read_file_positions(proc_);
+  look.at = Clock::now();
   const std::vector<Pid> tids = proc_.tids();
   look.threads.reserve(tids.size());
   for (const Pid tid : tids) {
@@ -38,13 +42,16 @@ Look Looker::sample(const LookOptions& options) {
     if (look.cut_short) break;
     auto sample = sample_thread(proc_, tid);
     if (!sample) continue;
-    if (options.with_transfers) sample->transfers = read_transfers(proc_, tid);
+    if (options.edge != WindowEdge::none) sample->transfers = read_transfers(proc_, tid);
     LookedAtThread& thread = look.threads.emplace_back();
     thread.sample = std::move(*sample);
+    if (options.edge != WindowEdge::none && thread.sample.stat.state == ThreadState::running)
+      thread.sleeps = parse_number(field(proc_.read(tid, "status"), "voluntary_ctxt_switches"));
     if (thread.sample.last_run) {
       thread.off_cpu = clocks_.time_since(*thread.sample.last_run, thread.sample.stat.processor, thread.sample.at);
     }
   }
+  if (options.edge == WindowEdge::end) look.files = read_file_positions(proc_);
   return look;
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <functional>
+#include <map>
 #include <string>
 #include <vector>
 
@@ -19,19 +20,24 @@ struct LookedAtThread : SampledThread {
   model::Wait wait;
   bool settled = false;
   std::optional<Span> off_cpu;
+  std::optional<std::uint64_t> sleeps;  // how often it has waited; read only of one that runs at a window's edge
 };
 
 struct Look {
   Clock::time_point at;
   std::vector<LookedAtThread> threads;  // in order of id
+  std::map<int, FilePosition> files;
   bool cut_short = false;
   std::vector<std::string> unknowns;
 };
 
+// A look at either edge of a window also reads the threads' counts of bytes, and the files' positions.
+enum class WindowEdge { none, start, end };
+
 struct LookOptions {
   Clock::time_point deadline;
   bool may_stop = false;
-  bool with_transfers = false;
+  WindowEdge edge = WindowEdge::none;
   bool with_descriptors = false;
   // Called before each step that could block for good, with all that is known so far.
   std::function<void(const Look&)> on_progress = [](const Look&) {};

@@ -46,16 +46,18 @@ model::Activity activity_between(const LookedAtThread& before, const LookedAtThr
   const ThreadSample& start = before.sample;
   const ThreadSample& end = after.sample;
   return {.runnable = end.schedule.on_cpu + end.schedule.queuing - start.schedule.on_cpu - start.schedule.queuing,
+          .queuing = end.schedule.queuing - start.schedule.queuing,
           .wakeups = end.schedule.runs - start.schedule.runs,
           .bytes_read = end.transfers.read - start.transfers.read,
           .bytes_written = end.transfers.written - start.transfers.written,
           .write_calls = end.transfers.write_calls - start.transfers.write_calls,
           .bytes_stored = end.transfers.stored - start.transfers.stored,
+          .never_slept = before.sleeps && before.sleeps == after.sleeps,
           .same_wait = is_same_wait(before, after),
           .next_in_line = is_next_in_line(before, after, last)};
 }
 
-std::vector<model::FileProgress> file_progress(const Observation& first, const Observation& last) {
+std::vector<model::FileProgress> file_progress(const Look& first, const Look& last) {
   const auto is_output = [&](const std::string& path) {
     return std::ranges::any_of(std::array{STDOUT_FILENO, STDERR_FILENO}, [&](int number) {
       return last.files.contains(number) && last.files.at(number).path == path;
@@ -125,11 +127,14 @@ model::Snapshot assemble(model::Process process, const Observation* first, const
   process.term_signal = last.term_signal;
   if (last.reading) {
     process.recording = last.reading->recording;
+    for (const auto& [tid, slot] : last.reading->slots) {
+      if (process.dead && find_thread(last.look, tid) == nullptr) process.recording->dead_threads.push_back(slot);
+    }
     snapshot.unknowns.insert(snapshot.unknowns.end(), last.reading->unknowns.begin(), last.reading->unknowns.end());
   }
   if (first != nullptr) {
     process.window = last.look.at - first->look.at;
-    process.files = file_progress(*first, last);
+    process.files = file_progress(first->look, last.look);
     process.term_signal.pending = last.term_signal.pending && first->term_signal.pending;
     if (first->reading) process.earlier_recording = first->reading->recording;
   }

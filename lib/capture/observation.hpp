@@ -1,7 +1,6 @@
 // All that is read of a process at one moment, and how one or two such moments become a Snapshot.
 #pragma once
 
-#include <map>
 #include <optional>
 
 #include "capture/look.hpp"
@@ -12,7 +11,6 @@ namespace poolstat::capture {
 struct Observation {
   Look look;
   std::optional<RecordReading> reading;
-  std::map<int, FilePosition> files;
   model::TermSignal term_signal;
   Pid tracer = 0;
 };

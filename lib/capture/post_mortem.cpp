@@ -198,14 +198,19 @@ model::Snapshot capture_core(const std::string& path, const DebugSearch& search)
 
 model::Snapshot capture_record_file(const std::string& path) {
   Records records(path);
+  model::Snapshot snapshot = capture_remains(records);
+  snapshot.taken_at = model::spell_date(modified_at(path));
+  return snapshot;
+}
+
+model::Snapshot capture_remains(Records& records) {
   RecordReading reading = records.read(true);
   const bool dead = !records.owner_is_alive() && !reading.is_copy;
   model::Snapshot snapshot{
       .source = model::Source::record,
       .processes = {{.pid = records.owner(), .dead = dead}},
-      .unknowns =
-          {"a flight record has no stacks, and none of the waits that the executor and the probes do not know of"},
-      .taken_at = model::spell_date(modified_at(path))};
+      .unknowns = {
+          "a flight record has no stacks, and none of the waits that the executor and the probes do not know of"}};
   if (dead) snapshot.unknowns.emplace_back("the moment of death is not recorded, so times count from the last event");
   for (const auto& [tid, slot] : reading.slots) {
     const auto& pools = reading.recording.pools;

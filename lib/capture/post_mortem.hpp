@@ -5,12 +5,15 @@
 #include <vector>
 
 #include "capture/module_files.hpp"
+#include "capture/records.hpp"
 #include "model/snapshot.hpp"
 
 namespace poolstat::capture {
 
 model::Snapshot capture_core(const std::string& path, const DebugSearch& search);
 model::Snapshot capture_record_file(const std::string& path);
+// The same from records that were opened while their process lived. They stay readable after it.
+model::Snapshot capture_remains(Records& records);
 
 // Gives names, inlined frames and lines to the frames of a saved report that lack them, by their build ids.
 std::vector<model::Stack> with_late_names(std::vector<model::Stack> stacks, const DebugSearch& search);

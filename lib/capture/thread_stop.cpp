@@ -33,7 +33,9 @@ class ScopedTrace {
 
   bool stop() {
     if (ptrace(PTRACE_INTERRUPT, tid_, nullptr, 0L) != 0) return false;
-    for (const auto start = Clock::now(); Clock::now() < start + stop_limit;) {
+    const auto deadline = Clock::now() + stop_limit;
+    for (bool is_last_try = false; !is_last_try;) {
+      is_last_try = Clock::now() >= deadline;  // this thread may be the one that was kept waiting
       // WNOWAIT leaves a signal that stopped the thread with the kernel, which delivers it even if we die now. It also
       // leaves the status of a child of ours that has ended to whoever waits for that.
       siginfo_t event{};

@@ -58,16 +58,24 @@ Report start_report(const Scene& scene, model::View view) {
                 .longest_stop = snapshot.longest_stop,
                 .refused = !target.refusal.empty() && (!target.recording || view == model::View::stacks),
                 .unknowns = snapshot.unknowns};
-  for (const model::Process& process : snapshot.processes) {
-    if (!process.recording || (&process != &target && !process.must_exit)) continue;
-    const model::Recording& recording = *process.recording;
-    std::ranges::copy(recording.pools, std::back_inserter(report.pools));
-    std::ranges::copy(recording.hold_counters, std::back_inserter(report.hold_counters));
+  for (const model::Process* process : scene.subjects()) {
+    if (!process->recording) continue;
+    const model::Recording& recording = *process->recording;
+    for (const record::Pool& pool : recording.pools) report.pools.emplace_back(pool).pid = process->pid;
+    for (const auto& counter : recording.hold_counters) report.hold_counters.emplace_back(counter).pid = process->pid;
     if (!report.lifecycle) report.lifecycle = recording.lifecycle;
     if (report.events.empty()) report.events = recording.events;
   }
   if (!target.refusal.empty()) report.unknowns.insert(report.unknowns.begin(), target.refusal);
   return report;
+}
+
+Findings lost_work(const Scene& scene) {
+  Findings findings;
+  for (const auto rule : {ledger_imbalance, tasks_dropped, shutdown_not_awaited})
+    std::ranges::move(rule(scene), std::back_inserter(findings));
+  std::ranges::stable_sort(findings, {}, &model::Finding::severity);
+  return findings;
 }
 
 bool is_lost_work(const model::Finding& finding) {
@@ -101,7 +109,7 @@ Report diagnose(const model::Snapshot& snapshot, bool exiting) {
   const Scene scene(snapshot, exiting);
   Report report = start_report(scene, model::View::verdict);
   if (scene.target().ended && snapshot.processes.size() == 1) {
-    report.findings = tasks_dropped(scene);
+    report.findings = lost_work(scene);
     if (!conclude_trouble(scene, report)) {
       report.status = Status::ok;
       report.summary = "The process ended while it was being watched.";
@@ -158,9 +166,7 @@ Report describe_stacks(const model::Snapshot& snapshot) {
 Report check_ledgers(const model::Snapshot& snapshot) {
   const Scene scene(snapshot, false);
   Report report = start_report(scene, model::View::check);
-  report.findings = ledger_imbalance(scene);
-  std::ranges::move(tasks_dropped(scene), std::back_inserter(report.findings));
-  std::ranges::stable_sort(report.findings, {}, &model::Finding::severity);
+  report.findings = lost_work(scene);
   if (conclude_trouble(scene, report)) return report;
   if (report.pools.empty() && !report.unknowns.empty()) {
     report.summary = report.unknowns.front();

@@ -57,6 +57,7 @@ void adopt_names(model::Report& report, std::vector<model::Stack> named) {
 
 void count_causes(const model::Report& report, const std::string& file, model::Tally& tally) {
   ++tally.reports;
+  if (report.status == model::Status::unknown) ++tally.unknown;
   for (const model::Finding& finding : report.findings) {
     auto cause = std::ranges::find_if(tally.causes, [&](const model::Recurrence& known) {
       return known.example.id == finding.id && known.example.fingerprint == finding.fingerprint;

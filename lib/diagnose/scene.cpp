@@ -33,6 +33,14 @@ bool moves_data(const Thread& thread, const model::Process& process) {
                                   (kind == WaitKind::read && activity.bytes_read >= page));
 }
 
+// On a busy machine a spin and a poll both spend most of the window queuing for a processor. Only the spin uses its
+// turn.
+bool spins(const model::Activity& activity, Span window, bool running) {
+  const Span on_processor = activity.runnable - activity.queuing;
+  if (activity.never_slept && on_processor >= std::chrono::milliseconds(1)) return true;
+  return activity.runnable * 10 >= window * (running ? 4 : 9) && on_processor * 20 >= activity.runnable;
+}
+
 }  // namespace
 
 Scene::Scene(const model::Snapshot& snapshot, bool exiting)
@@ -64,7 +72,7 @@ void Scene::find_idle_threads(const model::Process& process) {
         stack.locking || !stack.contexts.empty() || !may_rest) {
       continue;
     }
-    const bool parked = is_ownerless(kind) && kind != WaitKind::future;
+    const bool parked = is_ownerless(kind) && kind != WaitKind::future && kind != WaitKind::barrier;
     const bool resting = parked || kind == WaitKind::poll || kind == WaitKind::signal || kind == WaitKind::sleep;
     const bool library_worker = resting && thread.stack && (!stack.own_frame || stack.idle);
     const bool own_worker =
@@ -78,6 +86,14 @@ void Scene::find_idle_threads(const model::Process& process) {
 const record::Lifecycle* Scene::shutdown_under_way() const {
   const auto& recording = target().recording;
   return recording && recording->lifecycle && recording->lifecycle->began_at ? &*recording->lifecycle : nullptr;
+}
+
+std::vector<const model::Process*> Scene::subjects() const {
+  std::vector<const model::Process*> subjects;
+  for (const model::Process& process : snapshot_.processes) {
+    if (&process == &target() || process.must_exit) subjects.push_back(&process);
+  }
+  return subjects;
 }
 
 const model::Process* Scene::process(Pid pid) const {
@@ -108,8 +124,7 @@ Motion Scene::motion(const Thread& thread) const {
   }
   const model::Process& process = process_of(thread);
   if (thread.activity->next_in_line || moves_data(thread, process)) return Motion::advancing;
-  // Time spent queuing for a processor counts, or a spin on a busy machine would pass for a poll.
-  if (thread.activity->runnable * 10 >= process.window * (running ? 4 : 9)) return Motion::spinning;
+  if (spins(*thread.activity, process.window, running)) return Motion::spinning;
   return thread.activity->wakeups == 0 && thread.activity->same_wait && !running ? Motion::frozen : Motion::waking;
 }
 

@@ -31,6 +31,8 @@ class Scene {
   [[nodiscard]] bool exiting() const { return exiting_; }
   [[nodiscard]] const model::Snapshot& snapshot() const { return snapshot_; }
   [[nodiscard]] const model::Process& target() const { return snapshot_.processes.front(); }
+  // The target, and the processes that are to end with it: not those that a chain merely leads to.
+  [[nodiscard]] std::vector<const model::Process*> subjects() const;
   [[nodiscard]] const std::vector<model::Stack>& stacks() const { return stacks_; }
 
   [[nodiscard]] const record::Lifecycle* shutdown_under_way() const;

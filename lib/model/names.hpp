@@ -63,7 +63,7 @@ inline constexpr auto names<record::WaitKind> = name_list("none", "termination",
                                                           "lock", "shared-lock", "condition", "holds", "descriptor");
 template <>
 inline constexpr auto names<record::EventKind> = name_list(
-    "submitted", "rejected", "started", "finished", "handed-back", "stop-requested", "stop-seen", "task-ended",
+    "submitted", "rejected", "started", "finished", "handed-back", "stop-requested", "stop-seen", "stop-answered",
     "state-changed", "reconfigured", "reconfigure-refused", "lock-contended", "phase-started", "phase-ended");
 template <>
 inline constexpr auto names<record::ShutdownStatus> =

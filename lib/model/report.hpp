@@ -103,8 +103,8 @@ struct Recurrence {
 };
 
 struct Tally {
-  std::size_t reports = 0;
-  std::vector<Recurrence> causes;  // the most frequent first
+  std::size_t reports = 0, unknown = 0;  // the second are those with that status
+  std::vector<Recurrence> causes;        // the most frequent first
 };
 
 // The events of a process's flight records. Times count from the oldest event of the first reading.

@@ -24,8 +24,10 @@ enum class ThreadState : std::uint8_t { running, sleeping, uninterruptible, stop
 // What a thread did between the first look and the last.
 struct Activity {
   Span runnable{};  // on a processor, or queuing for one
+  Span queuing{};   // the second of those. The kernel counts it only once the thread runs again
   std::uint64_t wakeups = 0;
   std::uint64_t bytes_read = 0, bytes_written = 0, write_calls = 0, bytes_stored = 0;
+  bool never_slept = false;
   bool same_wait = false;     // both looks found it in the same state, waiting for the same thing and owner
   bool next_in_line = false;  // it waited for one thread or child to end, and now waits for another
 };

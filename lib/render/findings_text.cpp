@@ -92,6 +92,7 @@ std::string to_text(const model::Tally& tally, const TextOptions& options) {
   page.line(fmt::format("{}, {}.", model::spell_count(tally.reports, "report"),
                         model::spell_count(tally.causes.size(), "cause")),
             Tone::strong);
+  if (tally.unknown > 0) page.line(fmt::format("{} reached no verdict.", model::spell_count(tally.unknown, "report")));
   for (const auto& [finding, files] : tally.causes) {
     page.gap();
     page.line(

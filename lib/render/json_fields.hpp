@@ -93,7 +93,7 @@ void fields(auto& archive, Is<record::Task> auto& task) {
   archive.field("detail", task.detail);
   site_fields(archive, task.site);
   archive.id("id", task.id);
-  archive.id("pool", task.pool);
+  archive.id("pool_id", task.pool);
   archive.ago("started_seconds_ago", task.started_at);
   archive.ago("stop_requested_seconds_ago", task.stop_requested_at);
   archive.ago("stop_seen_seconds_ago", task.stop_seen_at);
@@ -158,6 +158,7 @@ void fields(auto& archive, Is<record::Pool> auto& pool) {
   archive.field("name", pool.name);
   archive.field("state", pool.state);
   archive.field("ledger", pool.ledger);
+  archive.field("pid", pool.pid);
   archive.id("id", pool.id);
   archive.field("probe", pool.is_probe);
   archive.field("threads", pool.threads);
@@ -183,6 +184,7 @@ void fields(auto& archive, Is<record::Hold> auto& hold) {
 
 void fields(auto& archive, Is<record::HoldCounter> auto& counter) {
   archive.field("name", counter.name);
+  archive.field("pid", counter.pid);
   archive.field("count", counter.count);
   archive.field("holds", counter.holds);
 }
@@ -192,7 +194,7 @@ void fields(auto& archive, Is<record::Event> auto& event) {
   archive.field("kind", event.kind);
   archive.field("tid", event.tid);
   archive.field("pool", event.pool_name);
-  archive.id("task", event.task);
+  archive.id("task_id", event.task);
   archive.field("name", event.name);
   site_fields(archive, event.site);
   archive.field("outcome", event.outcome);
@@ -228,7 +230,7 @@ void fields(auto& archive, Is<model::Link> auto& link) {
   archive.field("who", link.who);
   archive.field("doing", link.doing);
   site_fields(archive, link.site);
-  archive.field("task", link.task);
+  archive.field("in_task", link.task);
   archive.field("waits_for", link.waits_for);
   archive.field("alternatives", link.alternatives);
 }

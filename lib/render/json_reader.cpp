@@ -22,6 +22,11 @@ using Json = nlohmann::json;
 template <class T>
 void read_value(const Json& json, const std::string& path, T& value);
 
+// A later release may add to these within the same version of the format.
+template <class T>
+constexpr bool may_grow =
+    std::is_same_v<T, model::FindingId> || std::is_same_v<T, model::Context> || std::is_same_v<T, record::EventKind>;
+
 class Reader {
  public:
   Reader(const Json& object, std::string path) : object_(object), path_(std::move(path)) {
@@ -91,6 +96,7 @@ void read_value(const Json& json, const std::string& path, T& value) {
     read_value(json, path, name);
     auto known = model::named<T>(name);
     if (!known) known = model::named<T>("unknown");  // a later version may tell more kinds apart
+    if (!known && may_grow<T>) known = static_cast<T>(model::names<T>.size());  // which is spelled "unknown"
     if (!known) refuse(path, fmt::format("is \"{}\", which this version of poolstat does not know", name));
     value = *known;
   } else if constexpr (std::is_same_v<T, model::Span>) {

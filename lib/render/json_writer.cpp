@@ -28,7 +28,9 @@ class Writer {
   void ago(const char* name, const std::optional<record::Time>& time) {
     field(name, time ? std::optional(-*time) : time);
   }
-  void id(const char* name, std::uint64_t value) { field(name, std::to_string(value)); }
+  void id(const char* name, std::uint64_t value) {
+    if (value != 0) field(name, std::to_string(value));
+  }
   void group(const char* name, const auto& members) {
     Writer inner;
     members(inner);
@@ -63,8 +65,9 @@ OrderedJson json_of(const T& value) {
   }
 }
 
+// In ASCII, so that a target's names are harmless on a terminal too.
 std::string text_of(const OrderedJson& json, int indent) {
-  return json.dump(indent, ' ', false, OrderedJson::error_handler_t::replace) + "\n";
+  return json.dump(indent, ' ', true, OrderedJson::error_handler_t::replace) + "\n";
 }
 
 }  // namespace
@@ -136,7 +139,7 @@ std::string to_json(const model::Tally& tally) {
                       {"summary", finding.summary},
                       {"files", files}});
   }
-  return text_of({{"reports", tally.reports}, {"causes", std::move(causes)}}, 2);
+  return text_of({{"reports", tally.reports}, {"unknown", tally.unknown}, {"causes", std::move(causes)}}, 2);
 }
 
 std::string as_utf8(std::string_view text) { return OrderedJson::parse(text_of(text, -1)).get<std::string>(); }

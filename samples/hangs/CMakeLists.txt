@@ -13,9 +13,9 @@ add_custom_target(poolstat_hangs)
 
 # Programs that know nothing of poolstat.
 poolstat_add_hangs(Threads::Threads
-  child_never_ends cleanup_in_handler condvar_destroyed contended_locks fifo_open file_lock initialiser_stuck
-  join_under_lock lock_cycle lock_held lock_in_other_process lost_wakeup main_thread_ended own_pool owner_gone
-  pipe_blocked plugin_unload promise_never_kept relock retry_loop rwlock_held semaphore_never_posted
+  barrier_short child_never_ends cleanup_in_handler condvar_destroyed contended_locks fifo_open file_lock
+  initialiser_stuck join_under_lock lock_cycle lock_held lock_in_other_process lost_wakeup main_thread_ended own_pool
+  owner_gone pipe_blocked plugin_unload promise_never_kept relock retry_loop rwlock_held semaphore_never_posted
   server_never_stopped sigterm_no_effect slow_flush spawn_stuck spin_on_flag stdio_lock_at_exit stopped_process)
 
 poolstat_add_hangs(poolstat::executor

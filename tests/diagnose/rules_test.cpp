@@ -95,6 +95,17 @@ TEST_CASE("a thread that keeps getting its lock is a loop, and one that only sig
   CHECK(ids_of(process.diagnose(true)) == std::vector{FindingId::sleep_loop});
 }
 
+TEST_CASE("on a crowded machine a spin is told from a poll by the use it makes of its turns") {
+  Process process;
+  model::Thread& main = process.add({.kind = WaitKind::none});
+  main.state = model::ThreadState::running;
+  *main.activity = {.runnable = 950ms, .queuing = 945ms, .wakeups = 4};
+  CHECK(ids_of(process.diagnose(true)) == std::vector{FindingId::sleep_loop});
+  SECTION("it had a share of the window") { main.activity->queuing = 800ms; }
+  SECTION("it is still queuing") { *main.activity = {.runnable = 20ms, .wakeups = 1, .never_slept = true}; }
+  CHECK(ids_of(process.diagnose(true)) == std::vector{FindingId::busy_loop});
+}
+
 TEST_CASE("a shutdown that is under way is never ok, and one that has not begun is named") {
   Process process;
   process.add_pool(record::PoolState::running);

@@ -28,6 +28,8 @@ void sync_settings() {
 int main(int count, char** words) {
   const bool on_mutex = sample::begin(count, words) == "mutex";
   std::thread(tick).detach();
+  g_thread_pool_set_max_unused_threads(-1);  // or a worker that starts after the pool is freed may end
+  g_thread_pool_set_max_idle_time(0);
   GThreadPool* jobs = g_thread_pool_new(mount_volume, nullptr, 4, TRUE, nullptr);
   if (on_mutex) std::thread(sync_settings).detach();
   if (!on_mutex) g_thread_pool_push(jobs, &begun, nullptr);

@@ -12,12 +12,19 @@ void append(std::string& bytes, const auto& value) {
 
 }  // namespace
 
-std::string made_up_core(std::size_t threads) {
+std::string made_up_core(std::size_t threads, std::size_t files, const std::string& path) {
   std::string notes;
   for (std::size_t index = 0; index < threads; ++index) {
     append(notes, Elf64_Nhdr{.n_namesz = 5, .n_descsz = sizeof(elf_prstatus), .n_type = NT_PRSTATUS});
     notes.append("CORE").append(4, '\0');
     append(notes, elf_prstatus{.pr_pid = static_cast<pid_t>(index + 1)});
+  }
+  if (files > 0) {
+    std::string list;
+    append(list, std::uint64_t{files});
+    list.append(sizeof(std::uint64_t) * (1 + 3 * files), '\0').append(path).append(4 - path.size() % 4, '\0');
+    append(notes, Elf64_Nhdr{.n_namesz = 5, .n_descsz = static_cast<Elf64_Word>(list.size()), .n_type = NT_FILE});
+    notes.append("CORE").append(4, '\0').append(list);
   }
   std::string core;
   append(core, Elf64_Ehdr{.e_ident = {ELFMAG0, ELFMAG1, ELFMAG2, ELFMAG3, ELFCLASS64, ELFDATA2LSB, EV_CURRENT},

@@ -39,6 +39,7 @@ std::vector<ExpectedHang> ownerless_hangs() {
     {"lost_wakeup", "ticker", "never-woken", "consumer", "queue_changed.wait", {"might end the wait: ticker"}},
     {"promise_never_kept", "", "never-woken", "main", "reply.get()", {"std::future"}},
     {"semaphore_never_posted", "", "never-woken", "printer", "sem_wait", {"semaphore jobs_waiting"}},
+    {"barrier_short", "", "never-woken", "solver", "pthread_barrier_wait", {"barrier step_done", "barrier counts arrive"}},
     {"condvar_destroyed", "", "condvar-destroyed-in-use", "logger", "log_filled.wait", {}, Context::exit_handlers},
     {"own_pool", "", "blocked-in-io", "worker", "read(decoder", {"Most likely", "3 idle threads"}, {}, true},
     {"own_pool", "two", "blocked-in-io", "worker", "read(decoder", {"Just as plausible: worker"}, {}, true},

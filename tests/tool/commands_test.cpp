@@ -124,6 +124,9 @@ TEST_CASE("wrong usage is one line and status 2") {
   check_one_line(run_tool({"4194305", "--window", "soon"}), 2, "not a duration");
   check_one_line(run_tool({"4194305", "--window", "nan"}), 2, "from 1ms to 24h");
   check_one_line(run_tool({"4194305", "--colour"}), 2, "--colour");
+  check_one_line(run_tool({"--save", "x.json", "explain"}), 2, "--save is not an option of explain");
+  check_one_line(run_tool({"events", "4194305", "--trace", "x.json", "--json"}), 2, "excludes");
+  CHECK(run_tool({"--json", "explain"}).output.starts_with("{"));
   check_one_line(run_tool({"explain", "gremlins"}), 2, "no finding \"gremlins\"");
 }
 
@@ -192,7 +195,7 @@ TEST_CASE("the history has each task's life and each answer to a stop request, a
   INFO(text);
   std::size_t at = 0;
   for (const char* event : {"submitted       settle", "started         settle", "stop-requested  settle",
-                            "stop-seen       settle", "task-ended      settle", "TERMINATED"}) {
+                            "stop-seen       settle", "stop-answered   settle", "TERMINATED"}) {
     at = text.find(event, at);
     REQUIRE(at != std::string::npos);
   }

@@ -27,6 +27,40 @@ TEST_CASE("stop gives 0 for a process that ends in time") {
   CHECK(run_tool({"stop", "4194305"}).status == 3);
 }
 
+TEST_CASE("stop says what a process left undone") {
+  Child service({{sample_path("task_overdue")}});
+  service.settle();
+  const Verdict verdict = ask_tool({"stop", service.id(), "--grace", "2m"});
+  CHECK(verdict.exit_status == 0);
+  CHECK(verdict.status == model::Status::lost_work);
+  CHECK(contains(verdict.summary, "1 task running and 1 queued in pool \"batch\""));
+}
+
+TEST_CASE("a process that is killed while it is watched is not ok if it had work") {
+  Child service({{sample_path("task_overdue")}});
+  service.settle();
+  Child tool({{tool_path(), service.id(), "--window", "10m"}});
+  wait_until([&] { return contains(read_file("/proc/" + tool.id() + "/maps"), "memfd:poolstat"); },
+             "the record to be opened");
+  kill(service.pid(), SIGKILL);
+  CHECK(tool.wait() == 1);
+  CHECK(contains(tool.output(), "The process ended with 1 task running and 1 queued"));
+  CHECK(contains(tool.output(), "was in task \"export\""));
+}
+
+TEST_CASE("run finds lost work in any process of the tree, and says whose pool it is") {
+  Child tool({{tool_path(), "run", "--grace", "1ms", "--window", "100ms", "--save", "report.json", "--", "sh", "-c",
+               R"(trap '' TERM; "$0" & "$1"; true)", sample_path("worker_dies"), sample_path("tasks_abandoned")}});
+  tool.wait_for_output("ready\nready\n");
+  tool.settle();
+  kill(tool.pid(), SIGTERM);
+  CHECK(tool.wait() == 128 + SIGKILL);
+  const model::Report report = render::report_from_json(read_file(tool.folder() / "report.json"));
+  CHECK(has_finding(report, FindingId::ledger_imbalance));
+  CHECK(has_finding(report, FindingId::tasks_dropped));
+  CHECK(report.pools.at(0).pid != report.pools.at(1).pid);
+}
+
 TEST_CASE("stop shows progress, reports when the grace runs out, and kills only if told to") {
   Child service({{"sh", "-c", R"(trap '' TERM; exec "$0")", sample_path("task_waits_for_lock")}});
   service.settle();

@@ -121,5 +121,25 @@ TEST_CASE("the same hang has the same fingerprint on another run, and a folder i
   CHECK(contains(run_tool({"report", folder.path(), "--json"}).output, "\"count\": 3"));
 }
 
+TEST_CASE("a folder with a report that reached no verdict does not pass") {
+  const ScopedFolder folder;
+  write_file(folder / "a.json", R"({"schema": "poolstat.report/1", "verdict": {"status": "unknown"}})");
+  const Result result = run_tool({"report", folder.path()});
+  CHECK(result.status == 3);
+  CHECK(contains(result.output, "1 report reached no verdict"));
+}
+
+TEST_CASE("a report with a later release's finding, context and event is read, and its JSON is ASCII") {
+  const ScopedFolder folder;
+  write_file(folder / "a.json",
+             R"({"schema": "poolstat.report/1", "verdict": {"status": "stuck", "summary": "\u009b\u202e"},
+    "findings": [{"id": "later", "severity": "error", "advice": "mend it.", "contexts": ["later"]}],
+    "events": [{"seconds": -1, "kind": "later", "tid": 1}]})");
+  const Result result = run_tool({"report", folder / "a.json", "--all", "--html", folder / "a.html"});
+  CHECK(result.status == 1);
+  CHECK(contains(result.output, "mend it."));
+  CHECK(contains(run_tool({"report", folder / "a.json", "--json"}).output, R"("\u009b\u202e")"));
+}
+
 }  // namespace
 }  // namespace poolstat::test

@@ -1,4 +1,5 @@
 // Processes and files that mean the tool no good: each gives a message, never a crash or a hang.
+#include <elf.h>
 #include <fcntl.h>
 #include <sys/stat.h>
 
@@ -50,6 +51,11 @@ TEST_CASE("input past a limit is refused within caps on memory and time") {
   check_refusal(read_capped(made_up_report(1, 1, std::string(1 << 20, 'f'))), "over 1 MiB");
   check_refusal(read_capped(made_up_report(100'001)), "over 100000 threads");
   check_refusal(read_capped(made_up_core(100'001)), "over 100000 threads");
+  check_refusal(read_capped(made_up_core(1, 2'000'001)), "over 2000000 mapped files");
+  check_refusal(read_capped(made_up_core(1, 1, std::string(4097, 'p'))), "over 4096 bytes in a path");
+  std::string vast_notes = made_up_core(1);
+  vast_notes.at(sizeof(Elf64_Ehdr) + offsetof(Elf64_Phdr, p_filesz) + 4) = 1;  // 4 GiB more
+  check_refusal(read_capped(vast_notes), "past the limit of 2 GiB");
 
   const ScopedFolder folder;
   write_file(folder / "huge.json", "{");
@@ -61,6 +67,21 @@ TEST_CASE("input at a limit is read within the same caps") {
   CHECK(read_capped(made_up_report(100'000)).status == 0);
   CHECK(read_capped(made_up_report(1, 1, std::string((1 << 20) - 1, 'f'))).status == 0);
   CHECK(contains(read_capped(made_up_core(100'000)).output, "UNKNOWN"));
+}
+
+TEST_CASE("of more than 100 records the rest are passed over, and the report says so") {
+  Child target({{"bash", "-c", "for n in {0..101}; do exec {fd}<>$n.poolstat; done; echo ready; exec sleep 600"}});
+  target.settle();
+  CHECK(contains(run_capped({"stacks", target.id(), "--all"}).output, "only 100 flight records were read"));
+}
+
+TEST_CASE("the signal that a truncated program would raise gives one line") {
+  Child target({{sample_path("lock_cycle")}});
+  target.settle();
+  Child tool({{tool_path(), target.id(), "--window", "10m"}});
+  wait_until([&] { return threads_of(tool.pid()).size() > 1; }, "the look to begin");
+  kill(tool.pid(), SIGBUS);
+  check_refusal({tool.wait(), tool.output(), tool.errors()}, "was cut short while it was being read");
 }
 
 TEST_CASE("a record that is scribbled over or truncated while it is read") {

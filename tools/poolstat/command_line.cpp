@@ -55,10 +55,11 @@ class Parser {
     history.add_option("PID|FILE", arguments_.subject, "A process, or a record file")->required();
     CLI::Option* follow =
         history.add_flag("--follow", arguments_.follow, "Go on until the process ends; with --json, an event a line");
+    add_json(history);
     history.add_option("--trace", arguments_.trace_to, "Write it to this file instead, for Perfetto")
         ->type_name("FILE")
-        ->excludes(follow);
-    add_json(history);
+        ->excludes(follow)
+        ->excludes("--json");
 
     CLI::App& saved = add("report", report, "Read a JSON report, a flight record or a core; count a folder's by cause");
     saved.add_option("FILE|DIR", arguments_.subject, "- is a JSON report on standard input")->required();
@@ -119,7 +120,9 @@ class Parser {
       const bool has_pid = app_.count("PID") > 0;
       if (!app_.get_subcommands().empty()) {
         if (has_pid) throw CLI::ValidationError("the command comes before the PID");
-        return Invocation{commands_.at(app_.get_subcommands().front()), arguments_};
+        const CLI::App& command = *app_.get_subcommands().front();
+        refuse_foreign_options(command);
+        return Invocation{commands_.at(&command), arguments_};
       }
       if (!has_pid && app_.count("--save") + app_.count("--html") > 0)
         throw CLI::RequiresError("--save or --html", "PID");
@@ -134,6 +137,16 @@ class Parser {
   }
 
  private:
+  // An option may come before its command, but must not be ignored there. Each command has a --deadline of its own.
+  void refuse_foreign_options(const CLI::App& command) const {
+    for (const CLI::Option* given : app_.parse_order()) {
+      const std::string name = given->get_name();
+      if (command.get_option_no_throw(name) == nullptr)
+        throw CLI::ValidationError(name + " is not an option of " + command.get_name());
+      if (name == "--deadline") throw CLI::ValidationError(name + " comes after the command");
+    }
+  }
+
   CLI::App& add(const std::string& name, Command command, const std::string& description) {
     CLI::App* subcommand = app_.add_subcommand(name, description)->footer("");
     commands_[subcommand] = command;

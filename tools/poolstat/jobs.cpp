@@ -44,7 +44,7 @@ Json to_json(const StoredJob& job) {
           {"updated_at", time(job.updated_at)},
           {"due_at", time(job.due_at)},
           {"last_run", time(job.last_run)},
-          {"period_ms", job.period ? Json(job.period->count()) : Json()},
+          {"period_seconds", job.period ? Json(std::chrono::duration<double>(*job.period).count()) : Json()},
           {"payload_bytes", job.payload_bytes}};
 }
 

@@ -115,7 +115,7 @@ ExitStatus count_folder(const Arguments& arguments) {
   const bool has_error = std::ranges::any_of(
       tally.causes, [](const model::Recurrence& cause) { return cause.example.severity == model::Severity::error; });
   if (has_error) return ExitStatus::error_found;
-  return tally.reports < files.size() ? ExitStatus::cannot_tell : ExitStatus::ok;
+  return tally.reports < files.size() || tally.unknown > 0 ? ExitStatus::cannot_tell : ExitStatus::ok;
 }
 
 }  // namespace

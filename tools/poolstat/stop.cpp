@@ -5,8 +5,10 @@
 #include <csignal>
 #include <system_error>
 
+#include "capture/post_mortem.hpp"
 #include "capture/records.hpp"
 #include "commands.hpp"
+#include "diagnose/diagnose.hpp"
 #include "look.hpp"
 #include "model/names.hpp"
 #include "model/spelling.hpp"
@@ -62,6 +64,20 @@ std::string progress_of(const capture::Proc& proc) {
   return text;
 }
 
+void report_on_end(const capture::Proc& proc, capture::Records& records, const std::string& ending,
+                   const Arguments& arguments) {
+  model::Report report{.status = model::Status::ok};
+  if (!records.empty()) report = diagnose::diagnose(capture::capture_remains(records), true);
+  report.pid = proc.pid();
+  report.process_name = proc.first_stat().name;
+  report.taken_at = model::spell_date(std::time(nullptr));
+  const bool is_clean = report.status == model::Status::ok;
+  if (is_clean) report.summary = ending;
+  save(report, arguments);
+  if (!is_clean || !arguments.json) complain(ending);
+  if (!is_clean || arguments.json) print_result(report, arguments);
+}
+
 }  // namespace
 
 ExitStatus stop(const Arguments& arguments) {
@@ -69,6 +85,7 @@ ExitStatus stop(const Arguments& arguments) {
   const capture::Proc proc = capture::Proc::open(arguments.pid);
   const ProcessHandle process(proc);
   const std::string name = proc.first_stat().name + " (" + std::to_string(proc.pid()) + ")";
+  capture::Records records(proc);  // now, so that they can tell what it leaves undone
   process.send(SIGTERM);
 
   const auto start = Clock::now();
@@ -78,14 +95,8 @@ ExitStatus stop(const Arguments& arguments) {
     complain(name + " has " + model::spell_duration(left()) + " left: " + progress_of(proc));
   }
   if (ended) {
-    const std::string summary = name + " ended " + model::spell_duration(Clock::now() - start) + " after SIGTERM.";
-    const model::Report report{.pid = proc.pid(),
-                               .process_name = proc.first_stat().name,
-                               .taken_at = model::spell_date(std::time(nullptr)),
-                               .status = model::Status::ok,
-                               .summary = summary};
-    save(report, arguments);
-    arguments.json ? print(render::to_json(report)) : complain(summary);
+    report_on_end(proc, records, name + " ended " + model::spell_duration(Clock::now() - start) + " after SIGTERM.",
+                  arguments);
     return ExitStatus::ok;
   }
 

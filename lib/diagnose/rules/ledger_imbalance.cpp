@@ -1,10 +1,10 @@
 #include "diagnose/rules.hpp"
 
 namespace poolstat::diagnose {
+namespace {
 
-Findings ledger_imbalance(const Scene& scene) {
-  Findings findings;
-  for (const record::Pool& pool : scene.pools(scene.target().pid)) {
+void find_in(const Scene& scene, const model::Process& process, Findings& findings) {
+  for (const record::Pool& pool : scene.pools(process.pid)) {
     const record::Ledger& ledger = pool.ledger;
     if (ledger.balanced) continue;
     model::Finding finding{
@@ -14,7 +14,7 @@ Findings ledger_imbalance(const Scene& scene) {
                         pool_of(pool), ledger.submitted, ledger.completed, ledger.active, ledger.queued),
         .advice = "look for a task that ends its thread by a raw exit system call, or for memory corruption.",
         .fingerprint = fingerprint_of(FindingId::ledger_imbalance, {pool.name})};
-    for (const record::Thread& dead : scene.target().recording->dead_threads) {
+    for (const record::Thread& dead : process.recording->dead_threads) {
       for (const record::Task& task : dead.tasks) {
         if (task.pool != pool.id) continue;
         const std::string death = fmt::format("Thread {} died inside {}.", dead.tid, task_of(task.name, task.site));
@@ -28,6 +28,13 @@ Findings ledger_imbalance(const Scene& scene) {
     }
     findings.push_back(std::move(finding));
   }
+}
+
+}  // namespace
+
+Findings ledger_imbalance(const Scene& scene) {
+  Findings findings;
+  for (const model::Process* process : scene.subjects()) find_in(scene, *process, findings);
   return findings;
 }
 

@@ -43,14 +43,17 @@ std::string advice_for(const Scene& scene, const Thread& thread) {
   const model::TermSignal& term = process.term_signal;
   const bool term_would_end_it = scene.snapshot().source == model::Source::live && !process.is_init && !term.caught &&
                                  !term.blocked && !term.ignored && thread.wait.call == "pause";
-  switch (thread.wait.kind) {
+  switch (thread.slot.wait.kind == record::WaitKind::condition ? WaitKind::condition : thread.wait.kind) {
+    case WaitKind::condition:
+      return "set the stop condition under the lock, notify every waiter, and wait with a predicate.";
+    case WaitKind::barrier: return "have every thread that the barrier counts arrive at it, even one that is stopping.";
     case WaitKind::future: return "keep the promise on every path, or destroy it so that the wait throws.";
     case WaitKind::semaphore: return "post the semaphore when shutting down.";
     case WaitKind::signal:
       if (term_would_end_it) return "send it SIGTERM, which it has not had: with no handler, that would have ended it.";
       return "have the signal handler's flag checked without a race, with sigsuspend or a signalfd; or send the signal "
              "it waits for.";
-    default: return "set the stop condition under the lock, notify every waiter, and wait with a predicate.";
+    default: return "have whatever ends this wait happen on every path, the shutdown's too.";
   }
 }
 

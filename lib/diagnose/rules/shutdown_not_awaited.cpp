@@ -1,11 +1,11 @@
 #include "diagnose/rules.hpp"
 
 namespace poolstat::diagnose {
+namespace {
 
-Findings shutdown_not_awaited(const Scene& scene) {
-  Findings findings;
-  if (!scene.target().dead) return findings;
-  for (const record::Pool& pool : scene.pools(scene.target().pid)) {
+void find_in(const Scene& scene, const model::Process& process, Findings& findings) {
+  if (!process.dead) return;
+  for (const record::Pool& pool : scene.pools(process.pid)) {
     if (pool.ledger.active + pool.ledger.queued == 0) continue;
     model::Finding finding{
         .id = FindingId::shutdown_not_awaited,
@@ -16,14 +16,23 @@ Findings shutdown_not_awaited(const Scene& scene) {
             "close the pool before the process exits, within the time that its supervisor allows; keep what must not "
             "be lost in a durable store.",
         .fingerprint = fingerprint_of(FindingId::shutdown_not_awaited, {pool.name})};
-    for (const Thread& thread : scene.target().threads) {
-      for (const record::Task& task : thread.slot.tasks) {
+    const auto add_tasks_of = [&](Pid tid, const record::Thread& slot) {
+      for (const record::Task& task : slot.tasks) {
         if (task.pool == pool.id && finding.details.size() < 8)
-          finding.details.push_back(fmt::format("Thread {} was in {}.", thread.tid, describe(task)));
+          finding.details.push_back(fmt::format("Thread {} was in {}.", tid, describe(task)));
       }
-    }
+    };
+    for (const Thread& thread : process.threads) add_tasks_of(thread.tid, thread.slot);
+    for (const record::Thread& slot : process.recording->dead_threads) add_tasks_of(slot.tid, slot);
     findings.push_back(std::move(finding));
   }
+}
+
+}  // namespace
+
+Findings shutdown_not_awaited(const Scene& scene) {
+  Findings findings;
+  for (const model::Process* process : scene.subjects()) find_in(scene, *process, findings);
   return findings;
 }
 

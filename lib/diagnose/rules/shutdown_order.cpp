@@ -10,11 +10,8 @@ bool is_left_running(const Scene& scene, const record::Pool& pool) {
          pool.state == record::PoolState::running && !pool.is_probe;
 }
 
-}  // namespace
-
-Findings shutdown_order(const Scene& scene) {
-  Findings findings;
-  const Pid pid = scene.target().pid;
+void find_in(const Scene& scene, const model::Process& process, Findings& findings) {
+  const Pid pid = process.pid;
   for (const record::Pool& pool : scene.pools(pid)) {
     std::map<record::PoolId, std::vector<std::string>> refused;
     for (const record::LateFeeder& feeder : pool.late_feeders) refused[feeder.from].push_back(describe(feeder.tasks));
@@ -28,7 +25,7 @@ Findings shutdown_order(const Scene& scene) {
                           .advice = fmt::format("close {} first, then {}.", feeder, pool_of(pool)),
                           .fingerprint = fingerprint_of(FindingId::shutdown_order, {pool.name, feeder})});
     }
-    if (is_left_running(scene, pool)) {
+    if (&process == &scene.target() && is_left_running(scene, pool)) {
       findings.push_back(
           {.id = FindingId::shutdown_order,
            .severity = Severity::warning,
@@ -37,6 +34,13 @@ Findings shutdown_order(const Scene& scene) {
            .fingerprint = fingerprint_of(FindingId::shutdown_order, {pool.name})});
     }
   }
+}
+
+}  // namespace
+
+Findings shutdown_order(const Scene& scene) {
+  Findings findings;
+  for (const model::Process* process : scene.subjects()) find_in(scene, *process, findings);
   return findings;
 }
 

@@ -1,11 +1,11 @@
 #include "diagnose/rules.hpp"
 
 namespace poolstat::diagnose {
+namespace {
 
-Findings task_overdue(const Scene& scene) {
-  Findings findings;
+void find_in(const Scene& scene, const model::Process& process, Findings& findings) {
   std::set<std::pair<std::string, std::string>> kinds;  // one finding for each name and call site
-  for (const Thread& thread : scene.target().threads) {
+  for (const Thread& thread : process.threads) {
     for (const record::Task& task : thread.slot.tasks) {
       if (!task.run_limit || -task.started_at <= *task.run_limit ||
           !kinds.emplace(task.name, model::spell_site(task.site)).second)
@@ -21,7 +21,7 @@ Findings task_overdue(const Scene& scene) {
                           .fingerprint = fingerprint_of(FindingId::task_overdue, {task.name, "running"})});
     }
   }
-  for (const record::Pool& pool : scene.pools(scene.target().pid)) {
+  for (const record::Pool& pool : scene.pools(process.pid)) {
     for (const record::TaskGroup& group : pool.queued) {
       if (!group.queue_limit || !group.oldest_submitted_at || -*group.oldest_submitted_at <= *group.queue_limit)
         continue;
@@ -36,6 +36,13 @@ Findings task_overdue(const Scene& scene) {
            .fingerprint = fingerprint_of(FindingId::task_overdue, {group.name, "queued"})});
     }
   }
+}
+
+}  // namespace
+
+Findings task_overdue(const Scene& scene) {
+  Findings findings;
+  for (const model::Process* process : scene.subjects()) find_in(scene, *process, findings);
   return findings;
 }
 

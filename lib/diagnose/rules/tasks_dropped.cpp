@@ -10,11 +10,8 @@ std::string listed(const std::vector<record::TaskGroup>& groups) {
   return items.empty() ? "" : ": " + join_list(items);
 }
 
-}  // namespace
-
-Findings tasks_dropped(const Scene& scene) {
-  Findings findings;
-  for (const record::Pool& pool : scene.pools(scene.target().pid)) {
+void find_in(const Scene& scene, const model::Process& process, Findings& findings) {
+  for (const record::Pool& pool : scene.pools(process.pid)) {
     if (pool.ledger.abandoned > 0) {
       const std::string tasks = model::spell_count(pool.ledger.abandoned, "task");
       findings.push_back(
@@ -37,6 +34,13 @@ Findings tasks_dropped(const Scene& scene) {
            .fingerprint = fingerprint_of(FindingId::tasks_dropped, {pool.name, "discarded"})});
     }
   }
+}
+
+}  // namespace
+
+Findings tasks_dropped(const Scene& scene) {
+  Findings findings;
+  for (const model::Process* process : scene.subjects()) find_in(scene, *process, findings);
   return findings;
 }
 
