@@ -113,9 +113,10 @@ class Watcher {
       handover_.extend_to(std::max(end, Clock::now()) + options_.deadline);
       while (Clock::now() < end && proc_.is_alive()) std::this_thread::sleep_until(std::min(end, Clock::now() + 20ms));
     }
-    outline_.dead = !proc_.is_alive();  // asked first, for only then is the record's last reading final
+    const bool had_ended = !proc_.is_alive();  // only then is the record's last reading final
     const Observation last = observe(first ? &*first : nullptr, true);
     outline_.ended = !proc_.is_alive();
+    outline_.dead = had_ended && outline_.ended;
     return offer(first ? &*first : nullptr, last);
   }
 

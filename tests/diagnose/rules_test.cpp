@@ -242,6 +242,9 @@ TEST_CASE("a pool that its Lifecycle left running is a warning, once the phases 
   CHECK(process.diagnose().findings.empty());
   lifecycle->status = record::ShutdownStatus::completed;
   CHECK(ids_of(process.diagnose()) == std::vector{FindingId::shutdown_order});
+  CHECK(process.diagnose().findings.at(0).advice.starts_with("give the pool a phase"));
+  lifecycle->phases.push_back({.name = "mail", .outcome = record::PhaseOutcome::skipped, .pools = {1}});
+  CHECK(process.diagnose().findings.at(0).advice.ends_with("its phase \"mail\" is not skipped."));
 }
 
 TEST_CASE("discarded tasks are a warning") {

@@ -9,7 +9,8 @@ namespace {
 TEST_CASE("whichever allocation fails a job that was stored is run") {
   const ScopedFolder folder;
   const std::size_t allocations = fail_each_allocation(GENERATE(1, 4), [&](const WhileShort& while_short) {
-    const Job job{.type = "a type with a long name", .key = "a key that is its own: " + std::to_string(getpid())};
+    const Job job{.type = "a type with a long name",
+                  .key = std::to_string(Clock::now().time_since_epoch().count()) + " is its own"};
     Executor pool({.core_threads = 1});
     std::optional<JobQueue> queue;
     queue.emplace(pool, (folder / "jobs.db"), JobQueueOptions{.poll_interval = 1h, .on_warning = [](const auto&) {}});

@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include "diagnose/rules.hpp"
 
 namespace poolstat::diagnose {
@@ -8,6 +10,14 @@ bool is_left_running(const Scene& scene, const record::Pool& pool) {
   const record::Lifecycle* lifecycle = scene.shutdown_under_way();
   return lifecycle != nullptr && lifecycle->status >= record::ShutdownStatus::completed &&
          pool.state == record::PoolState::running && !pool.is_probe;
+}
+
+std::string advice_for(const record::Lifecycle& lifecycle, const record::Pool& pool) {
+  for (const record::ShutdownPhase& phase : lifecycle.phases) {
+    if (phase.outcome == record::PhaseOutcome::skipped && std::ranges::count(phase.pools, pool.id) > 0)
+      return fmt::format("make the earlier tasks end in time, so that its phase \"{}\" is not skipped.", phase.name);
+  }
+  return "give the pool a phase of the Lifecycle, so that it is closed in order and within the budget.";
 }
 
 void find_in(const Scene& scene, const model::Process& process, Findings& findings) {
@@ -30,7 +40,7 @@ void find_in(const Scene& scene, const model::Process& process, Findings& findin
           {.id = FindingId::shutdown_order,
            .severity = Severity::warning,
            .summary = fmt::format("The shutdown has been through all its phases, and left {} running.", pool_of(pool)),
-           .advice = "give the pool a phase of the Lifecycle, so that it is closed in order and within the budget.",
+           .advice = advice_for(*scene.shutdown_under_way(), pool),
            .fingerprint = fingerprint_of(FindingId::shutdown_order, {pool.name})});
     }
   }
