@@ -14,10 +14,7 @@ endif()
 # poolstat_add_test(name SOURCES ... LINK ... [LABEL all]). Every test case runs in a process of its own, with a
 # time-out. The label "all" marks those that need a server or another runtime: only ./dev test --all runs them.
 function(poolstat_add_test name)
-  cmake_parse_arguments(arg "" "LABEL;TIMEOUT" "SOURCES;LINK" ${ARGN})
-  if(NOT arg_TIMEOUT)
-    set(arg_TIMEOUT 240)
-  endif()
+  cmake_parse_arguments(arg "" "LABEL" "SOURCES;LINK" ${ARGN})
   if(NOT arg_LABEL)
     set(arg_LABEL light)
   endif()
@@ -26,7 +23,9 @@ function(poolstat_add_test name)
   target_compile_options(${name}_test PRIVATE -O0 -g1)  # a third of the compile time
   target_include_directories(${name}_test PRIVATE ${PROJECT_SOURCE_DIR}/tests)
   target_link_libraries(${name}_test PRIVATE poolstat_test_main ${arg_LINK})
-  catch_discover_tests(${name}_test TEST_PREFIX "${name}: " PROPERTIES TIMEOUT ${arg_TIMEOUT} LABELS ${arg_LABEL})
+  # Only a backstop, for each wait in a test has a limit of its own. Some tests need 20 s of a processor, and on a
+  # crowded machine get a fifteenth of one.
+  catch_discover_tests(${name}_test TEST_PREFIX "${name}: " PROPERTIES TIMEOUT 900 LABELS ${arg_LABEL})
 endfunction()
 
 add_library(poolstat_test_child STATIC support/child.cpp support/made_up.cpp)

@@ -9,7 +9,7 @@ if(POOLSTAT_BUILD_DURABLE)
   poolstat_add_package_test(package SOURCES package/layers_test.cpp package/manual_test.cpp package/package_test.cpp)
   if(TARGET poolstat_static AND POOLSTAT_TEST_ALL)
     # With an empty ccache these compile the libraries again.
-    poolstat_add_package_test(builds SOURCES package/builds_test.cpp LABEL all TIMEOUT 600)
+    poolstat_add_package_test(builds SOURCES package/builds_test.cpp LABEL all)
   endif()
 
   # The tests build the consumer. This lets the compiler's warnings and clang-tidy see it too.
