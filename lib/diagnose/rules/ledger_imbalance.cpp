@@ -3,7 +3,7 @@
 namespace poolstat::diagnose {
 namespace {
 
-void find_in(const Scene& scene, const model::Process& process, Findings& findings) {
+void add_imbalances(const Scene& scene, const model::Process& process, Findings& findings) {
   for (const record::Pool& pool : scene.pools(process.pid)) {
     const record::Ledger& ledger = pool.ledger;
     if (ledger.balanced) continue;
@@ -34,7 +34,7 @@ void find_in(const Scene& scene, const model::Process& process, Findings& findin
 
 Findings ledger_imbalance(const Scene& scene) {
   Findings findings;
-  for (const model::Process* process : scene.subjects()) find_in(scene, *process, findings);
+  for (const model::Process* process : scene.subjects()) add_imbalances(scene, *process, findings);
   return findings;
 }
 

@@ -3,7 +3,7 @@
 namespace poolstat::diagnose {
 namespace {
 
-void find_in(const Scene& scene, const model::Process& process, Findings& findings) {
+void add_unfinished(const Scene& scene, const model::Process& process, Findings& findings) {
   if (!process.dead) return;
   for (const record::Pool& pool : scene.pools(process.pid)) {
     if (pool.ledger.active + pool.ledger.queued == 0) continue;
@@ -32,7 +32,7 @@ void find_in(const Scene& scene, const model::Process& process, Findings& findin
 
 Findings shutdown_not_awaited(const Scene& scene) {
   Findings findings;
-  for (const model::Process* process : scene.subjects()) find_in(scene, *process, findings);
+  for (const model::Process* process : scene.subjects()) add_unfinished(scene, *process, findings);
   return findings;
 }
 

@@ -20,7 +20,7 @@ std::string advice_for(const record::Lifecycle& lifecycle, const record::Pool& p
   return "give the pool a phase of the Lifecycle, so that it is closed in order and within the budget.";
 }
 
-void find_in(const Scene& scene, const model::Process& process, Findings& findings) {
+void add_misorders(const Scene& scene, const model::Process& process, Findings& findings) {
   const Pid pid = process.pid;
   for (const record::Pool& pool : scene.pools(pid)) {
     std::map<record::PoolId, std::vector<std::string>> refused;
@@ -50,7 +50,7 @@ void find_in(const Scene& scene, const model::Process& process, Findings& findin
 
 Findings shutdown_order(const Scene& scene) {
   Findings findings;
-  for (const model::Process* process : scene.subjects()) find_in(scene, *process, findings);
+  for (const model::Process* process : scene.subjects()) add_misorders(scene, *process, findings);
   return findings;
 }
 

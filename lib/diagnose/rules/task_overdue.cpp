@@ -3,7 +3,7 @@
 namespace poolstat::diagnose {
 namespace {
 
-void find_in(const Scene& scene, const model::Process& process, Findings& findings) {
+void add_overdue(const Scene& scene, const model::Process& process, Findings& findings) {
   std::set<std::pair<std::string, std::string>> kinds;  // one finding for each name and call site
   for (const Thread& thread : process.threads) {
     for (const record::Task& task : thread.slot.tasks) {
@@ -42,7 +42,7 @@ void find_in(const Scene& scene, const model::Process& process, Findings& findin
 
 Findings task_overdue(const Scene& scene) {
   Findings findings;
-  for (const model::Process* process : scene.subjects()) find_in(scene, *process, findings);
+  for (const model::Process* process : scene.subjects()) add_overdue(scene, *process, findings);
   return findings;
 }
 

@@ -10,7 +10,7 @@ std::string listed(const std::vector<record::TaskGroup>& groups) {
   return items.empty() ? "" : ": " + join_list(items);
 }
 
-void find_in(const Scene& scene, const model::Process& process, Findings& findings) {
+void add_drops(const Scene& scene, const model::Process& process, Findings& findings) {
   for (const record::Pool& pool : scene.pools(process.pid)) {
     if (pool.ledger.abandoned > 0) {
       const std::string tasks = model::spell_count(pool.ledger.abandoned, "task");
@@ -40,7 +40,7 @@ void find_in(const Scene& scene, const model::Process& process, Findings& findin
 
 Findings tasks_dropped(const Scene& scene) {
   Findings findings;
-  for (const model::Process* process : scene.subjects()) find_in(scene, *process, findings);
+  for (const model::Process* process : scene.subjects()) add_drops(scene, *process, findings);
   return findings;
 }
 
