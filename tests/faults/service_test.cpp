@@ -10,6 +10,7 @@ TEST_CASE("whichever allocation fails a shutdown runs its phases or says that it
   const std::size_t allocations = fail_each_allocation(GENERATE(1, 4), [](const WhileShort& while_short) {
     std::atomic<int> ran = 0, flushed = 0;
     int status = -1;
+    std::uint64_t abandoned = 0;
     {
       Executor pool({.core_threads = 1});
       Lifecycle lifecycle({.budget = 10min, .termination_log = ""});
@@ -18,8 +19,9 @@ TEST_CASE("whichever allocation fails a shutdown runs its phases or says that it
       for (int count = 0; count < 3; ++count) pool.post([&] { ++ran; });
       lifecycle.request_shutdown();
       while_short([&] { is_refused([&] { status = lifecycle.run_until_signal(); }); });
+      abandoned = pool.ledger().abandoned;  // by the second close, if the first threw before the drain
     }
-    return ran == 3 && (status != 0 || flushed == 1);
+    return ran + abandoned == 3 && (status != 0 || (flushed == 1 && abandoned == 0));
   });
   CHECK(allocations > 10);
 }
