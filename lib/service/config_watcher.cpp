@@ -114,7 +114,9 @@ class ConfigWatcher::Watch {
     if (state == handled_) return;
     try {
       apply(state);
-    } catch (const ConfigError& error) {
+    } catch (const std::bad_alloc&) {
+      throw;  // no fault of the file's
+    } catch (const std::exception& error) {
       if (!stands_still) return;  // its writer may not have finished
       report(std::string(error.what()) + "; nothing was changed");
     }
