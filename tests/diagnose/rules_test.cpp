@@ -247,6 +247,19 @@ TEST_CASE("a pool that its Lifecycle left running is a warning, once the phases 
   CHECK(process.diagnose().findings.at(0).advice.ends_with("its phase \"mail\" is not skipped."));
 }
 
+TEST_CASE("a task that was changing hands when its process died is lost work") {
+  Process process;
+  process.snapshot.source = model::Source::record;
+  process.process().dead = true;
+  record::Ledger& ledger = process.add_pool(record::PoolState::running).ledger;
+  ledger.balanced = true;
+  ledger.submitted = ledger.completed = 1;
+  CHECK(process.diagnose().status == Status::ok);
+  ledger.submitted = 2;
+  CHECK(process.diagnose().status == Status::lost_work);
+  CHECK(process.diagnose().summary.find("1 changing hands") != std::string::npos);
+}
+
 TEST_CASE("discarded tasks are a warning") {
   Process process;
   process.add(sleeping());

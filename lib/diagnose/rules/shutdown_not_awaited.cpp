@@ -6,11 +6,16 @@ namespace {
 void add_unfinished(const Scene& scene, const model::Process& process, Findings& findings) {
   if (!process.dead) return;
   for (const record::Pool& pool : scene.pools(process.pid)) {
-    if (pool.ledger.active + pool.ledger.queued == 0) continue;
+    const record::Ledger& ledger = pool.ledger;
+    // One that was changing hands at the end, as from the queue to a worker, is in neither count and has no outcome.
+    const std::uint64_t counted = ledger.completed + ledger.active + ledger.queued;
+    const std::uint64_t between = ledger.balanced && ledger.submitted > counted ? ledger.submitted - counted : 0;
+    if (ledger.active + ledger.queued + between == 0) continue;
     model::Finding finding{
         .id = FindingId::shutdown_not_awaited,
-        .summary = fmt::format("The process ended with {} running and {} queued in {}{}.",
-                               model::spell_count(pool.ledger.active, "task"), pool.ledger.queued, pool_of(pool),
+        .summary = fmt::format("The process ended with {} running and {} queued{} in {}{}.",
+                               model::spell_count(ledger.active, "task"), ledger.queued,
+                               between > 0 ? fmt::format(", and {} changing hands,", between) : "", pool_of(pool),
                                pool.state == record::PoolState::running ? ", which had not been shut down" : ""),
         .advice =
             "close the pool before the process exits, within the time that its supervisor allows; keep what must not "
