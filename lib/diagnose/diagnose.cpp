@@ -70,19 +70,6 @@ Report start_report(const Scene& scene, model::View view) {
   return report;
 }
 
-Findings lost_work(const Scene& scene) {
-  Findings findings;
-  for (const auto rule : {ledger_imbalance, tasks_dropped, shutdown_not_awaited})
-    std::ranges::move(rule(scene), std::back_inserter(findings));
-  std::ranges::stable_sort(findings, {}, &model::Finding::severity);
-  return findings;
-}
-
-bool is_lost_work(const model::Finding& finding) {
-  return finding.id == FindingId::ledger_imbalance || finding.id == FindingId::tasks_dropped ||
-         finding.id == FindingId::shutdown_not_awaited;
-}
-
 // Sets the status if there is an error, or a gap that rules out a verdict.
 bool conclude_trouble(const Scene& scene, Report& report) {
   const auto is_error = [](const model::Finding& finding) { return finding.severity == Severity::error; };
@@ -109,7 +96,7 @@ Report diagnose(const model::Snapshot& snapshot, bool exiting) {
   const Scene scene(snapshot, exiting);
   Report report = start_report(scene, model::View::verdict);
   if (scene.target().ended && snapshot.processes.size() == 1) {
-    report.findings = lost_work(scene);
+    report.findings = find_lost_work(scene);
     if (!conclude_trouble(scene, report)) {
       report.status = Status::ok;
       report.summary = "The process ended while it was being watched.";
@@ -166,7 +153,7 @@ Report describe_stacks(const model::Snapshot& snapshot) {
 Report check_ledgers(const model::Snapshot& snapshot) {
   const Scene scene(snapshot, false);
   Report report = start_report(scene, model::View::check);
-  report.findings = lost_work(scene);
+  report.findings = find_lost_work(scene);
   if (conclude_trouble(scene, report)) return report;
   if (report.pools.empty() && !report.unknowns.empty()) {
     report.summary = report.unknowns.front();

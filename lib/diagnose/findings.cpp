@@ -101,7 +101,25 @@ bool is_mere_bystander(const Scene& scene, const Chain& chain, bool explained_el
 
 void append(Findings& to, Findings from) { std::ranges::move(from, std::back_inserter(to)); }
 
+void judge_processes(const Scene& scene, std::initializer_list<ProcessRule> rules, Findings& findings) {
+  for (const ProcessRule rule : rules) {
+    for (const model::Process* process : scene.subjects()) append(findings, rule(scene, *process));
+  }
+}
+
 }  // namespace
+
+Findings find_lost_work(const Scene& scene) {
+  Findings findings;
+  judge_processes(scene, {ledger_imbalance, tasks_dropped, shutdown_not_awaited}, findings);
+  std::ranges::stable_sort(findings, {}, &model::Finding::severity);
+  return findings;
+}
+
+bool is_lost_work(const model::Finding& finding) {
+  return finding.id == FindingId::ledger_imbalance || finding.id == FindingId::tasks_dropped ||
+         finding.id == FindingId::shutdown_not_awaited;
+}
 
 Findings find_all(const Scene& scene, const std::vector<Chain>& exits) {
   Collector collector(scene);
@@ -142,13 +160,12 @@ Findings find_all(const Scene& scene, const std::vector<Chain>& exits) {
     }
   }
 
-  append(findings, ledger_imbalance(scene));
-  append(findings, tasks_dropped(scene));
+  judge_processes(scene, {ledger_imbalance, tasks_dropped}, findings);
   // The core of a hung process is read for the hang. That it was then killed is no news.
-  if (scene.snapshot().source != model::Source::core || findings.empty()) append(findings, shutdown_not_awaited(scene));
+  if (scene.snapshot().source != model::Source::core || findings.empty())
+    judge_processes(scene, {shutdown_not_awaited}, findings);
   append(findings, std::move(signal));
-  append(findings, shutdown_order(scene));
-  append(findings, task_overdue(scene));
+  judge_processes(scene, {shutdown_order, task_overdue}, findings);
   std::ranges::stable_sort(findings, {}, &model::Finding::severity);
   return std::move(findings);
 }

@@ -46,14 +46,17 @@ std::optional<Cause> never_woken(const Scene& scene, const Chain& chain);
 std::optional<Cause> loop(const Scene& scene, const Chain& chain);
 std::optional<Cause> waits_for_process(const Scene& scene, const Chain& chain);
 
-// Those that stand beside the chain.
+// Those that stand beside the chain. Each is asked about the target, and about every process that must exit with it.
 using Findings = std::vector<model::Finding>;
-Findings ledger_imbalance(const Scene& scene);
-Findings tasks_dropped(const Scene& scene);
-Findings shutdown_not_awaited(const Scene& scene);
-Findings signal_has_no_effect(const Scene& scene);
-Findings shutdown_order(const Scene& scene);
-Findings task_overdue(const Scene& scene);
+using ProcessRule = Findings (*)(const Scene&, const model::Process&);
+
+Findings ledger_imbalance(const Scene& scene, const model::Process& process);
+Findings tasks_dropped(const Scene& scene, const model::Process& process);
+Findings shutdown_not_awaited(const Scene& scene, const model::Process& process);
+Findings shutdown_order(const Scene& scene, const model::Process& process);
+Findings task_overdue(const Scene& scene, const model::Process& process);
+
+Findings signal_has_no_effect(const Scene& scene);  // of the target alone
 
 // The finding for a rule's cause, with the chain spelled out.
 model::Finding finding_of(const Scene& scene, Chain chain, Cause cause);

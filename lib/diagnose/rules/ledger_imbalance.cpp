@@ -1,9 +1,9 @@
 #include "diagnose/rules.hpp"
 
 namespace poolstat::diagnose {
-namespace {
 
-void add_imbalances(const Scene& scene, const model::Process& process, Findings& findings) {
+Findings ledger_imbalance(const Scene& scene, const model::Process& process) {
+  Findings findings;
   for (const record::Pool& pool : scene.pools(process.pid)) {
     const record::Ledger& ledger = pool.ledger;
     if (ledger.balanced) continue;
@@ -28,13 +28,6 @@ void add_imbalances(const Scene& scene, const model::Process& process, Findings&
     }
     findings.push_back(std::move(finding));
   }
-}
-
-}  // namespace
-
-Findings ledger_imbalance(const Scene& scene) {
-  Findings findings;
-  for (const model::Process* process : scene.subjects()) add_imbalances(scene, *process, findings);
   return findings;
 }
 

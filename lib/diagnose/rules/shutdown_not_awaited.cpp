@@ -1,10 +1,10 @@
 #include "diagnose/rules.hpp"
 
 namespace poolstat::diagnose {
-namespace {
 
-void add_unfinished(const Scene& scene, const model::Process& process, Findings& findings) {
-  if (!process.dead) return;
+Findings shutdown_not_awaited(const Scene& scene, const model::Process& process) {
+  if (!process.dead) return {};
+  Findings findings;
   for (const record::Pool& pool : scene.pools(process.pid)) {
     const record::Ledger& ledger = pool.ledger;
     // One that was changing hands at the end, as from the queue to a worker, is in neither count and has no outcome.
@@ -31,13 +31,6 @@ void add_unfinished(const Scene& scene, const model::Process& process, Findings&
     for (const record::Thread& slot : process.recording->dead_threads) add_tasks_of(slot.tid, slot);
     findings.push_back(std::move(finding));
   }
-}
-
-}  // namespace
-
-Findings shutdown_not_awaited(const Scene& scene) {
-  Findings findings;
-  for (const model::Process* process : scene.subjects()) add_unfinished(scene, *process, findings);
   return findings;
 }
 

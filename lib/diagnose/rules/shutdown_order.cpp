@@ -3,7 +3,6 @@
 #include "diagnose/rules.hpp"
 
 namespace poolstat::diagnose {
-
 namespace {
 
 bool is_left_running(const Scene& scene, const record::Pool& pool) {
@@ -20,7 +19,10 @@ std::string advice_for(const record::Lifecycle& lifecycle, const record::Pool& p
   return "give the pool a phase of the Lifecycle, so that it is closed in order and within the budget.";
 }
 
-void add_misorders(const Scene& scene, const model::Process& process, Findings& findings) {
+}  // namespace
+
+Findings shutdown_order(const Scene& scene, const model::Process& process) {
+  Findings findings;
   const Pid pid = process.pid;
   for (const record::Pool& pool : scene.pools(pid)) {
     std::map<record::PoolId, std::vector<std::string>> refused;
@@ -44,13 +46,6 @@ void add_misorders(const Scene& scene, const model::Process& process, Findings& 
            .fingerprint = fingerprint_of(FindingId::shutdown_order, {pool.name})});
     }
   }
-}
-
-}  // namespace
-
-Findings shutdown_order(const Scene& scene) {
-  Findings findings;
-  for (const model::Process* process : scene.subjects()) add_misorders(scene, *process, findings);
   return findings;
 }
 

@@ -1,9 +1,9 @@
 #include "diagnose/rules.hpp"
 
 namespace poolstat::diagnose {
-namespace {
 
-void add_overdue(const Scene& scene, const model::Process& process, Findings& findings) {
+Findings task_overdue(const Scene& scene, const model::Process& process) {
+  Findings findings;
   std::set<std::pair<std::string, std::string>> kinds;  // one finding for each name and call site
   for (const Thread& thread : process.threads) {
     for (const record::Task& task : thread.slot.tasks) {
@@ -36,13 +36,6 @@ void add_overdue(const Scene& scene, const model::Process& process, Findings& fi
            .fingerprint = fingerprint_of(FindingId::task_overdue, {group.name, "queued"})});
     }
   }
-}
-
-}  // namespace
-
-Findings task_overdue(const Scene& scene) {
-  Findings findings;
-  for (const model::Process* process : scene.subjects()) add_overdue(scene, *process, findings);
   return findings;
 }
 

@@ -10,7 +10,10 @@ std::string listed(const std::vector<record::TaskGroup>& groups) {
   return items.empty() ? "" : ": " + join_list(items);
 }
 
-void add_drops(const Scene& scene, const model::Process& process, Findings& findings) {
+}  // namespace
+
+Findings tasks_dropped(const Scene& scene, const model::Process& process) {
+  Findings findings;
   for (const record::Pool& pool : scene.pools(process.pid)) {
     if (pool.ledger.abandoned > 0) {
       const std::string tasks = model::spell_count(pool.ledger.abandoned, "task");
@@ -34,13 +37,6 @@ void add_drops(const Scene& scene, const model::Process& process, Findings& find
            .fingerprint = fingerprint_of(FindingId::tasks_dropped, {pool.name, "discarded"})});
     }
   }
-}
-
-}  // namespace
-
-Findings tasks_dropped(const Scene& scene) {
-  Findings findings;
-  for (const model::Process* process : scene.subjects()) add_drops(scene, *process, findings);
   return findings;
 }
 
