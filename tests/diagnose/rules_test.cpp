@@ -1,4 +1,6 @@
 // Rules on snapshots that are built by hand, for the cases that a live process shows too seldom.
+#include <algorithm>
+
 #include "diagnose/diagnose.hpp"
 #include "support/catch.hpp"
 
@@ -258,6 +260,17 @@ TEST_CASE("a task that was changing hands when its process died is lost work") {
   ledger.submitted = 2;
   CHECK(process.diagnose().status == Status::lost_work);
   CHECK(process.diagnose().summary.find("1 changing hands") != std::string::npos);
+}
+
+TEST_CASE("threads that wait alike are idle workers, unless it is at a barrier") {
+  const WaitKind kind = GENERATE(WaitKind::condition, WaitKind::barrier);
+  Process process;
+  process.add(sleeping());
+  const model::Thread& first = process.add({.kind = kind, .address = 64});
+  process.add(first.wait).stack = first.stack;
+  const model::Report report = diagnose::describe_stacks(process.snapshot);
+  const auto idle = std::ranges::count_if(report.threads, [](const auto& thread) { return thread.idle; });
+  CHECK(idle == (kind == WaitKind::barrier ? 0 : 2));
 }
 
 TEST_CASE("discarded tasks are a warning") {

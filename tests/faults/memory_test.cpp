@@ -72,6 +72,27 @@ TEST_CASE("whichever allocation fails each accepted task has one outcome") {
   CHECK(allocations > 50);
 }
 
+TEST_CASE("whichever allocation fails a task that makes way for a newer one has one outcome") {
+  const QueueOrder order = GENERATE(QueueOrder::fifo, QueueOrder::priority);
+  const std::size_t allocations = fail_each_allocation(GENERATE(1, 4), [&](const WhileShort& while_short) {
+    Counts counts;
+    std::vector<Future<void>> futures;
+    futures.reserve(2);
+    Executor pool({.core_threads = 1,
+                   .queue_capacity = 1,
+                   .queue_order = order,
+                   .hooks = {.on_error = [](const TaskInfo&, const std::exception_ptr&) {}},
+                   .delayed_tasks_after_shutdown = false});
+    pool.set_rejection_policy(RejectionPolicy::discard_oldest());
+    const Blocker blocker(pool);
+    while_short([&] { post_every_kind(pool, counts, futures); });
+    blocker.release();
+    pool.close().unfinished.dismiss();
+    return counts.outcomes == counts.accepted && adds_up(pool.ledger());
+  });
+  CHECK(allocations > 10);
+}
+
 TEST_CASE("a pool that has its tasks drains and ends with no memory at all") {
   Fork child([] {
     std::atomic<int> ran = 0;
