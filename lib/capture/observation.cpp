@@ -76,15 +76,19 @@ std::vector<model::FileProgress> file_progress(const Look& first, const Look& la
   return files;
 }
 
+std::string why_incomplete(const RawStack& stack) {
+  if (stack.complete)
+    return "was cut, because all stacks together passed " + std::to_string(StackTable::bytes_limit >> 20U) + " MiB";
+  if (stack.frames.size() == frame_limit) return "was cut at " + std::to_string(frame_limit) + " frames";
+  return "could not be followed to its start";
+}
+
 void note_gaps(const Look& look, const StackTable& stacks, model::Snapshot& snapshot) {
   std::map<std::string, std::vector<Pid>> gaps;
   for (const LookedAtThread& thread : look.threads) {
     if (!thread.why_no_stack.empty()) gaps["was not taken: " + thread.why_no_stack].push_back(thread.sample.tid);
-    if (thread.stack_index && !stacks.at(*thread.stack_index).complete) {
-      gaps[thread.stack->frames.size() == frame_limit ? "was cut at " + std::to_string(frame_limit) + " frames"
-                                                      : "could not be followed to its start"]
-          .push_back(thread.sample.tid);
-    }
+    if (thread.stack_index && !stacks.at(*thread.stack_index).complete)
+      gaps[why_incomplete(*thread.stack)].push_back(thread.sample.tid);
   }
   for (const auto& [gap, tids] : gaps) {
     const std::string others = tids.size() > 1 ? " (and of " + std::to_string(tids.size() - 1) + " more) " : " ";

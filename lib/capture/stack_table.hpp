@@ -12,6 +12,9 @@ namespace poolstat::capture {
 
 class StackTable {
  public:
+  // Of all frames together, so that a report stays within what can be read back. Later stacks get one frame each.
+  static constexpr std::size_t bytes_limit = std::size_t{128} << 20U;
+
   StackTable(AddressSpace& space, Symbols& symbols) : space_(space), symbols_(symbols) {}
 
   std::size_t index_of(const RawStack& raw);
@@ -20,9 +23,6 @@ class StackTable {
  private:
   const std::vector<model::Frame>& frames_of(const RawFrame& raw);
   std::string entered_as(const RawFrame& frame, const RawFrame& caller);
-
-  // Of all frames together, so that a report stays within what can be read back. Later stacks get one frame each.
-  static constexpr std::size_t bytes_limit = std::size_t{128} << 20U;
 
   std::size_t bytes_ = 0;
   AddressSpace& space_;

@@ -74,7 +74,9 @@ void Scene::find_idle_threads(const model::Process& process) {
     }
     const bool parked = is_ownerless(kind) && kind != WaitKind::future && kind != WaitKind::barrier;
     const bool resting = parked || kind == WaitKind::poll || kind == WaitKind::signal || kind == WaitKind::sleep;
-    const bool library_worker = resting && thread.stack && (!stack.own_frame || stack.idle);
+    // A stack that breaks off within the runtime does not tell whose thread it is.
+    const bool owner_shows = thread.stack && (stacks_.at(*thread.stack).complete || !stack.library.empty());
+    const bool library_worker = resting && (stack.idle || (owner_shows && !stack.own_frame));
     const bool own_worker =
         parked && thread.wait.address != 0 && !stack.runs_a_task && alike[way_of_waiting(thread)] > 1;
     const bool our_helper = stack.library == "poolstat" && !stack.own_frame;

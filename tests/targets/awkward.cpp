@@ -4,6 +4,7 @@
 //   names       has thread names that are meant to break parsers and terminals
 //   private     is not dumpable
 //   smashed     has threads whose stacks are overwritten
+//   wordy       has 64 deep stacks, no two alike, of a function whose name takes 4 KiB
 //   dead-page   has memory that blocks whoever reads it
 #include <fcntl.h>
 #include <linux/userfaultfd.h>
@@ -101,12 +102,34 @@ void kill_a_page() {
   while (true) pause();
 }
 
+template <class Part>
+using Twice = std::pair<Part, Part>;
+
+template <class Name>
+[[gnu::noinline]] void sink(int levels, std::latch& arrived) {
+  if (levels > 0) {
+    sink<Name>(levels - 1, arrived);
+  } else {
+    arrived.count_down();
+    pause();
+  }
+  asm volatile("");
+}
+
+void fill_stacks() {
+  static std::latch arrived(64);
+  using Name = Twice<Twice<Twice<Twice<Twice<Twice<Twice<Twice<int>>>>>>>>;
+  for (int levels = 900; levels < 964; ++levels) std::thread([levels] { sink<Name>(levels, arrived); }).detach();
+  arrived.wait();
+}
+
 int main(int count, char** words) {
   const std::string_view mode = sample::begin(count, words);
   if (mode == "churn") churn(10min);
   if (mode == "brief") churn(std::chrono::microseconds(std::strtol(words[2], nullptr, 10)));
   if (mode == "names") take_odd_names();
   if (mode == "smashed") smash_stacks();
+  if (mode == "wordy") fill_stacks();
   if (mode == "private") prctl(PR_SET_DUMPABLE, 0);
   if (mode == "dead-page") kill_a_page();
   sample::ready();

@@ -19,9 +19,15 @@ namespace {
 
 namespace fs = std::filesystem;
 
-// 256 MiB, and 10 s of a processor, which a busy machine does not use up.
-Result run_capped(const Words& arguments) {
-  Words command{"sh", "-c", R"(ulimit -d 262144 && ulimit -t 10 && exec "$0" "$@")", tool_path()};
+struct Caps {
+  int mebibytes = 256;
+  int seconds = 10;  // of a processor, which a busy machine does not use up
+};
+
+Result run_capped(const Words& arguments, Caps caps = {}) {
+  const std::string limits =
+      "ulimit -d " + std::to_string(caps.mebibytes * 1024) + " && ulimit -t " + std::to_string(caps.seconds);
+  Words command{"sh", "-c", limits + R"( && exec "$0" "$@")", tool_path()};
   command.insert(command.end(), arguments.begin(), arguments.end());
   return run({command});
 }
@@ -73,6 +79,16 @@ TEST_CASE("of more than 100 records the rest are passed over, and the report say
   Child target({{"bash", "-c", "for n in {0..101}; do exec {fd}<>$n.poolstat; done; echo ready; exec sleep 600"}});
   target.settle();
   CHECK(contains(run_capped({"stacks", target.id(), "--all"}).output, "only 100 flight records were read"));
+}
+
+TEST_CASE("stacks that together are past their limit are cut, and their threads do not pass for idle") {
+  Child target({{target_path("awkward"), "wordy"}});
+  target.settle();
+  const Result result = run_capped({"stacks", target.id(), "--deadline", "10m"}, {.mebibytes = 1024, .seconds = 60});
+  INFO(result.output << result.errors);
+  CHECK(result.status == 0);
+  CHECK(contains(result.output, "was cut, because all stacks together passed 128 MiB"));
+  CHECK_FALSE(contains(result.output, "idle"));
 }
 
 TEST_CASE("the signal that a truncated program would raise gives one line") {
