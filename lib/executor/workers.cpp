@@ -220,13 +220,14 @@ bool Workers::should_leave(bool timed_out) const {
   for (bool timed_out = false;;) {
     std::unique_lock lock(pool_.backlog.producer_lock);
     stop_searching(worker);
+    // This comes first. Other workers take tasks meanwhile, so only an empty queue is sure to stay as it was seen.
+    if (count_ <= pool_.sizes.max_threads && pool_.backlog.ready_count() != 0) return true;
     if (should_leave(timed_out)) {
       lock.unlock();
       const std::lock_guard control(pool_.control);
       if (leave(worker, timed_out ? Leaving::timed_out : Leaving::unneeded)) return false;
       continue;
     }
-    if (pool_.backlog.ready_count() != 0) return true;
     const Duration patience = pool_.has_spare_thread() ? pool_.sizes.keep_alive : Duration::forever();
     worker.woken = 0;
     sleepers_.push_back(&worker);

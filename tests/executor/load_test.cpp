@@ -142,6 +142,30 @@ TEST_CASE("a pool opens and closes 100000 times without a lost wake-up") {
   CHECK(completed == rounds);
 }
 
+TEST_CASE("no worker falls asleep in a closing pool when two race for its last task") {
+  for (int round = 0; round < (is_sanitized ? 200 : 5000); ++round) {
+    std::atomic<int> draining = 0;
+    std::atomic<bool> is_posting = false;
+    Executor pool({.core_threads = 2, .follow_ups_during_drain = true});
+    const auto meet_in_the_drain = [&] {
+      while (pool.state() == PoolState::running) std::this_thread::yield();
+      for (++draining; draining < 2;) std::this_thread::yield();
+    };
+    pool.post([&] {
+      meet_in_the_drain();
+      is_posting = true;
+      pool.post(nothing);
+    });
+    pool.post([&] {
+      meet_in_the_drain();
+      for (int spins = 0; !is_posting; ++spins) {
+        if (spins > 10'000) std::this_thread::yield();
+      }
+    });
+    REQUIRE(pool.close({.drain = patience, .cancel = patience}).drain_time < patience);
+  }
+}
+
 TEST_CASE("blocked submitters and sleeping workers miss no wake-up") {
   std::atomic<int> ran = 0;
   Executor pool(
