@@ -41,7 +41,7 @@ target_link_libraries(poolstat_test_in_process PUBLIC poolstat::executor poolsta
 poolstat_add_test(record SOURCES record/copy_test.cpp record/record_test.cpp LINK poolstat_test_in_process)
 poolstat_add_test(executor LINK poolstat_test_in_process
   SOURCES executor/admission_test.cpp executor/cancellation_test.cpp executor/load_test.cpp executor/shutdown_test.cpp
-          executor/task_test.cpp executor/timer_test.cpp)
+          executor/size_test.cpp executor/task_test.cpp executor/timer_test.cpp)
 if(POOLSTAT_SANITIZE)
   target_compile_definitions(poolstat_test_in_process PUBLIC POOLSTAT_SANITIZED)
 else()  # a sanitizer needs operator new for itself
