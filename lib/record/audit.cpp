@@ -29,40 +29,88 @@ void Audit::check(Census& census) {
   std::erase_if(accounts_, [](const auto& entry) { return entry.second.block->id.get() != entry.first; });
 }
 
-void Audit::look_for_loss(Census& census) {
-  for (auto& [id, account] : accounts_) {
-    const PoolBlock& pool = *account.block;
-    const std::uint64_t submitted = pool.submitted.get();
-    const std::uint64_t admitting = pool.admitting.get();
-    if (submitted > pool.entered.get() + admitting) account.balanced = false;
-    account.sums = {.left = pool.left.get()};
-    account.sums.on_threads = pool.in_hand.get() + pool.unlisted.get();
-  }
-  census.refresh();  // after the counts: any thread that took one of those tasks had its blocks by then
-  add_frames(census, false);
-  add_outcomes(census);
-  for (auto& [id, account] : accounts_) {
-    if (account.sums.left > account.sums.on_threads + account.sums.completed()) account.balanced = false;
+template <class Blocks, class Visit>
+void Audit::for_each_block(const Blocks& blocks, Visit visit) {
+  for (const auto* block : blocks) {
+    if (const auto found = accounts_.find(block->pool.get()); found != accounts_.end()) visit(*block, found->second);
   }
 }
 
-void Audit::look_for_double_count(const Census& census) {
+void Audit::look_for_loss(Census& census) {
+  const auto add_counts = [](const auto& block, Account& account) {
+    const std::uint64_t submitted = block.submitted.get();
+    const std::uint64_t admitting = block.admitting.get();
+    if (submitted > block.entered.get() + admitting) account.balanced = false;
+    account.sums.left += block.left.get();
+    account.sums.on_threads += block.in_hand.get();
+  };
+  for (auto& [id, account] : accounts_) {
+    account.sums = {};
+    add_counts(*account.block, account);
+  }
+  for_each_block(census.lanes, add_counts);
+  for (auto& [id, account] : accounts_) account.sums.on_threads += account.block->unlisted.get();
+  census.refresh();  // after the counts: any thread that took one of those tasks had its blocks by then
+  for_each_block(census.tallies,
+                 [](const TallyBlock& block, Account& account) { account.sums.on_threads += block.unlisted.get(); });
+  add_frames(census, false);
+  add_outcomes(census);
+  for (auto& [id, account] : accounts_) {
+    const Sums& sums = account.sums;
+    if (sums.left > sums.on_threads + sums.completed() + sums.suspensions) account.balanced = false;
+  }
+}
+
+// Reads each count from all blocks before the next, against the direction in which tasks move.
+void Audit::add_queue_counts(Census& census) {
+  for_each_block(census.tallies,
+                 [](const TallyBlock& block, Account& account) { account.sums.unlisted += block.unlisted.get(); });
+  for (auto& [id, account] : accounts_) {
+    account.sums.unlisted += account.block->unlisted.get();
+    account.sums.left = account.block->left.get();
+    account.sums.woken = account.block->woken.get();
+  }
+  for_each_block(census.lanes, [](const LaneBlock& block, Account& account) {
+    ++account.sums.lanes;
+    account.sums.left += block.left.get();
+    account.sums.woken += block.woken.get();
+  });
+  if (!census.lanes.empty()) census.refresh();  // a new worker may have suspended one of the tasks that have left
+  for_each_block(census.tallies, [](const TallyBlock& block, Account& account) {
+    account.sums.later_suspensions += block.suspensions.get();
+  });
+  for (auto& [id, account] : accounts_) {
+    account.sums.later_suspensions += account.block->suspensions.get();
+    account.sums.entered = account.block->entered.get();
+    account.sums.submitted = account.block->submitted.get();
+  }
+  for_each_block(census.lanes, [](const LaneBlock& block, Account& account) {
+    account.sums.admitted_suspended += block.admitted_suspended.get();
+    account.sums.entered += block.entered.get();
+    account.sums.submitted += block.submitted.get();
+  });
+}
+
+void Audit::look_for_double_count(Census& census) {
   for (auto& [id, account] : accounts_) account.sums = {};
   add_outcomes(census);
   add_frames(census, true);
+  add_queue_counts(census);
   for (auto& [id, account] : accounts_) {
     const PoolBlock& pool = *account.block;
     const Sums& sums = account.sums;
-    const std::uint64_t unlisted = pool.unlisted.get();
-    const std::uint64_t left = pool.left.get();
-    const std::uint64_t entered = pool.entered.get();
-    const std::uint64_t submitted = pool.submitted.get();
-    if (sums.completed() + sums.on_threads > left || left > entered || entered > submitted) account.balanced = false;
+    const std::uint64_t left = sums.left;
+    const std::uint64_t entered = sums.entered + sums.later_suspensions;
+    const std::uint64_t submitted = sums.submitted;
+    const bool has_all_lanes = sums.lanes == pool.lanes.get();
+    const bool has_excess =
+        sums.completed() + sums.suspensions + sums.on_threads > left || left > entered || sums.entered > submitted;
+    if (has_all_lanes && has_excess) account.balanced = false;
 
     const auto count = [&](Outcome outcome) { return sums.outcomes[static_cast<std::size_t>(outcome)]; };
     Ledger ledger{.submitted = submitted,
                   .completed = sums.completed(),
-                  .active = sums.on_threads + unlisted,
+                  .active = sums.on_threads + sums.unlisted,
                   .queued = entered - std::min(left, entered),
                   .succeeded = count(Outcome::succeeded),
                   .failed = count(Outcome::failed),
@@ -73,6 +121,8 @@ void Audit::look_for_double_count(const Census& census) {
                   .abandoned = pool.abandoned.get()};
     for (const Word& rejected : pool.rejected) ledger.rejected += rejected.get();
     ledger.delayed = std::min(pool.delayed.get(), ledger.queued);
+    const std::uint64_t put_to_wait = sums.admitted_suspended + sums.later_suspensions;
+    ledger.suspended = std::min(put_to_wait - std::min(sums.woken, put_to_wait), ledger.queued - ledger.delayed);
     const std::uint64_t found = ledger.completed + ledger.active + ledger.queued;
     ledger.in_transit = std::max(found, submitted) - std::min(found, submitted);
     if (!account.best || ledger.in_transit <= account.best->in_transit) account.best = ledger;
@@ -92,12 +142,14 @@ void Audit::add_frames(const Census& census, bool running_only) {
 }
 
 void Audit::add_outcomes(const Census& census) {
-  for (const TallyBlock* block : census.tallies) {
-    if (const auto found = accounts_.find(block->pool.get()); found != accounts_.end()) {
-      found->second.sums.add(block->tally);
-    }
+  for_each_block(census.tallies, [](const TallyBlock& block, Account& account) {
+    account.sums.add(block.tally);
+    account.sums.suspensions += block.suspensions.get();
+  });
+  for (auto& [id, account] : accounts_) {
+    account.sums.add(account.block->shared);
+    account.sums.suspensions += account.block->suspensions.get();
   }
-  for (auto& [id, account] : accounts_) account.sums.add(account.block->shared);
 }
 
 bool Audit::adds_up() const {

@@ -34,6 +34,19 @@ struct Ledger {
   bool balanced = true;
   // How far the counts may be from adding up, because tasks moved between stages while the counts were read.
   std::uint64_t in_transit = 0;
+  std::uint64_t suspended = 0;  // the part of `queued` that is suspended coroutines and waiting continuations
+};
+
+// What a suspended task waits for.
+enum class AwaitKind : std::uint8_t {
+  task,          // the future of a task, which may be running, ready, delayed, suspended or handed back
+  promise,       // the future of a Promise, which has a name and a site but no pool
+  join,          // the future of when_all or when_any, or of a `then` whose function returns a future
+  sleep,         // resume_after
+  turn,          // the task before it in a SerialQueue. It counts as queued, but not as suspended
+  other_pool,    // its own stay in the pool that resume_on took it to, where it is a task with the same id
+  foreign,       // an awaitable of another library, which a stop request cannot interrupt
+  outside_work,  // no task, and in no ledger: asio's outstanding work, for which a drain waits
 };
 
 // A task that a thread is running.
@@ -114,6 +127,8 @@ enum class WaitKind : std::uint8_t {
   condition,    // the ConditionVariable at `object`
   holds,        // the HoldCounter at `object`
   descriptor,   // a cancellable wait on the file descriptor whose number is `object`
+  promise,      // the future of the Promise whose id is `task`
+  join,         // the future of the when_all or when_any whose id is `task`
 };
 
 // The thread that last notified a ConditionVariable.
@@ -209,6 +224,7 @@ enum class EventKind : std::uint8_t {
   lock_contended,
   phase_started,  // of a Lifecycle; the name is the phase's
   phase_ended,
+  suspended,    // a coroutine has left its thread; it has another `started` when it is resumed
   history_cut,  // never stored: the reader found that earlier events of this thread were overwritten
 };
 

@@ -46,6 +46,7 @@ class LiveBlocks final : public Census {
       if (kind != BlockKind::padding) all.push_back(block);
       if (kind == BlockKind::thread) threads.push_back(reinterpret_cast<const ThreadBlock*>(block));
       if (kind == BlockKind::tally) tallies.push_back(reinterpret_cast<const TallyBlock*>(block));
+      if (kind == BlockKind::lane) lanes.push_back(reinterpret_cast<const LaneBlock*>(block));
       if (kind == BlockKind::pool) pools.push_back(reinterpret_cast<const PoolBlock*>(block));
     }
   }
@@ -124,6 +125,8 @@ std::span<const Word> copy_block(const BlockHeader& block, BlockHeader& buffer) 
     repair_thread_copy(reinterpret_cast<const ThreadBlock&>(block), reinterpret_cast<ThreadBlock&>(buffer));
   } else if (static_cast<BlockKind>(block.kind.get()) == BlockKind::history) {
     repair_history_copy(reinterpret_cast<const HistoryBlock&>(block), reinterpret_cast<HistoryBlock&>(buffer));
+  } else if (static_cast<BlockKind>(block.kind.get()) == BlockKind::suspended) {
+    copy_slots(reinterpret_cast<const SuspendedBlock&>(block).slots, reinterpret_cast<SuspendedBlock&>(buffer).slots);
   }
   return to;
 }

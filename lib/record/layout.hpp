@@ -14,13 +14,16 @@
 namespace poolstat::record {
 
 inline constexpr std::uint64_t magic = 0x7461'7473'6c6f'6f70;  // "poolstat"
-inline constexpr std::uint64_t format_version = 1;
+// Version 2 adds lanes and suspended tasks, without which a reader would find the ledger unbalanced. A record says 1
+// until its process first uses one of them, so that older tools can read it for as long as they would be right.
+inline constexpr std::uint64_t format_version = 2, format_version_without_lanes = 1;
 
 inline constexpr std::size_t cache_line = 64;
 inline constexpr std::size_t max_record_bytes = std::size_t{256} << 20U;
 inline constexpr std::size_t max_text_bytes = 96;  // a name or a detail
 inline constexpr std::size_t max_path_bytes = 240;
 inline constexpr std::size_t max_nested_tasks = 4;
+inline constexpr std::size_t max_await_depth = 32;  // the outermost coroutines of a task whose sites are recorded
 inline constexpr std::size_t max_held_locks = 16;
 inline constexpr std::size_t max_history_events = 200'000;  // for one thread
 inline constexpr std::size_t max_block_bytes = std::size_t{8} << 20U;
@@ -58,18 +61,22 @@ enum class BlockKind : std::uint8_t {
   ledger,
   readiness,
   totals,
-  history
+  history,
+  lane,
+  suspended,
+  join_input
 };
 
 struct BlockHeader {
   Word kind, bytes;
 };
 
-// A name, a call site, or both. Written once, `id` last.
+// A name, a call site, or both. Written once, `id` last. The site of a co_await has its function as the name.
 struct alignas(cache_line) LabelBlock {
   static constexpr BlockKind kind = BlockKind::label;
   BlockHeader header;
-  Word id, line;
+  Word id;
+  Word line;  // high half: for the site of a co_await, the label of the co_await that awaits its coroutine, or 0
   Text<max_text_bytes> name;
   Text<max_path_bytes> file;
 };
@@ -207,6 +214,8 @@ struct alignas(cache_line) TallyBlock {
   BlockHeader header;
   Word pool;
   Tally tally;
+  Word suspensions;  // how often a coroutine has gone from this worker back to the queue
+  Word unlisted;     // tasks that this worker runs inside others, with no frame to show them in
 };
 
 struct alignas(cache_line) PoolBlock {
@@ -222,6 +231,7 @@ struct alignas(cache_line) PoolBlock {
 
   alignas(cache_line) Word submitted;  // this cache line is written by producers
   Word admitting, entered;
+  Word woken;  // as in LaneBlock
 
   alignas(cache_line) Word left;  // this cache line is written by consumers
 
@@ -231,6 +241,20 @@ struct alignas(cache_line) PoolBlock {
 
   Word drain_timeouts, cancel_timeouts;
   HistogramSlots stop_time;
+  Word lanes;        // how many LaneBlocks the pool has; set before any of them counts a task
+  Word suspensions;  // as in TallyBlock, for threads that have none
+};
+
+// A share of a pool's counts, so that its workers need not write the same ones. A task may enter through one lane and
+// leave through another, or through the PoolBlock, so only the sums have a meaning.
+struct alignas(cache_line) LaneBlock {
+  static constexpr BlockKind kind = BlockKind::lane;
+  BlockHeader header;
+  Word pool;
+  alignas(cache_line) Word submitted;
+  Word admitting, entered, left, in_hand;
+  Word admitted_suspended;  // the part of `entered` that had to wait for something first
+  Word woken;               // suspended tasks that have become ready, or have left the queue
 };
 
 // "The first `count` tasks of the group were all queued by `at`."
@@ -265,6 +289,39 @@ struct alignas(cache_line) GroupBlock {
   Word last_entered_at, mark_opened_at;
 
   alignas(cache_line) Word left;
+};
+
+// ---- Suspended tasks ----
+
+// A task that is in no ready queue and on no thread, because it waits for something. The other fields are valid while
+// `since` is unchanged and not 0, except that `stop_requested` may be added to the flags.
+struct SuspendedSlot {
+  static constexpr std::uint32_t is_coroutine = 1, is_protected = 2, stop_requested = 4;
+  Word since;
+  Word task;
+  Word subject;  // pool, label
+  // High half: coroutines left out between the innermost co_await and the next << 16 | flags << 8 | AwaitKind.
+  // Low half: the label of the innermost co_await, or 0.
+  Word what;
+  Word awaited;          // the id of the task, promise or join; for a sleep, its end on CLOCK_MONOTONIC
+  Word awaited_subject;  // pool, label
+};
+
+struct alignas(cache_line) SuspendedBlock {
+  static constexpr BlockKind kind = BlockKind::suspended;
+  static constexpr std::size_t size = 84;
+  BlockHeader header;
+  Word pool;
+  std::array<SuspendedSlot, size> slots;
+};
+
+// An input of when_all or when_any that has not ended. The future that `then` unwraps is the one input of a when_all.
+struct alignas(cache_line) JoinInputBlock {
+  static constexpr BlockKind kind = BlockKind::join_input;
+  BlockHeader header;
+  Word join;  // set last; an id from the same series as those of tasks
+  Word what;  // 1 if any one input is enough, AwaitKind
+  Word awaited, awaited_subject;
 };
 
 // ---- Holds ----
@@ -333,7 +390,7 @@ struct alignas(cache_line) LedgerBlock {
   static constexpr BlockKind kind = BlockKind::ledger;
   BlockHeader header;
   Word pool, balanced;
-  std::array<Word, 14> counts;  // as `ledger_counts` lists them
+  std::array<Word, 15> counts;  // as `ledger_counts` lists them
 };
 
 static_assert(sizeof(LifecycleBlock) == 2112 && sizeof(PhaseBlock) == 960);
@@ -342,6 +399,7 @@ static_assert(sizeof(CopyBlock) == 64 && sizeof(LedgerBlock) == 192);
 static_assert(sizeof(Header) == 192 && sizeof(LabelBlock) == 384 && sizeof(ThreadBlock) == 45'376);
 static_assert(sizeof(PoolBlock) == 4800 && sizeof(TallyBlock) == 2944 && sizeof(GroupBlock) == 320);
 static_assert(sizeof(HistoryBlock) == 6784);
+static_assert(sizeof(LaneBlock) == 128 && sizeof(SuspendedBlock) == 4096 && sizeof(JoinInputBlock) == 64);
 static_assert(sizeof(HistoryBlock) + (max_history_events + 2 * HistoryBlock::batch) * sizeof(EventEntry) <=
               max_block_bytes);
 static_assert(sizeof(HoldCounterBlock) == 192 && sizeof(HoldBlock) == 192);

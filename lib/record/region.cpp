@@ -71,7 +71,7 @@ Region::Region() {
     unused_ = unused_.subspan(sizeof(Header));
   }
 
-  header_->version.set(format_version);
+  header_->version.set(format_version_without_lanes);
   header_->header_bytes.set(sizeof(Header));
   header_->used_bytes.set(sizeof(Header));
   header_->pid.set(static_cast<std::uint64_t>(getpid()));

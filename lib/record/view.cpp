@@ -98,7 +98,7 @@ void View::find_blocks() {
     const auto& block = *reinterpret_cast<const BlockHeader*>(map_.data() + next_block_);
     const std::uint64_t bytes = block.bytes.get();
     if (bytes == 0 || bytes % cache_line != 0 || bytes > end - next_block_) break;
-    switch (stored_enum(block.kind.get(), BlockKind::history).value_or(BlockKind::padding)) {
+    switch (stored_enum(block.kind.get(), BlockKind::join_input).value_or(BlockKind::padding)) {
       case BlockKind::label: add_block(unread_labels_, bytes); break;
       case BlockKind::thread: add_block(threads, bytes); break;
       case BlockKind::pool: add_block(pools, bytes); break;
@@ -112,6 +112,9 @@ void View::find_blocks() {
       case BlockKind::ledger: add_block(ledgers, bytes); break;
       case BlockKind::readiness: add_block(readiness, bytes); break;
       case BlockKind::totals: add_block(totals, bytes); break;
+      case BlockKind::lane: add_block(lanes, bytes); break;
+      case BlockKind::suspended: add_block(suspended, bytes); break;
+      case BlockKind::join_input: add_block(join_inputs, bytes); break;
       case BlockKind::history:
         damaged_ = bytes < sizeof(HistoryBlock);
         if (!damaged_) histories.push_back({reinterpret_cast<const HistoryBlock*>(&block), bytes});

@@ -44,6 +44,8 @@ class View final : public Census {
   std::vector<const LedgerBlock*> ledgers;
   std::vector<const ReadinessBlock*> readiness;
   std::vector<const TotalsBlock*> totals;
+  std::vector<const SuspendedBlock*> suspended;
+  std::vector<const JoinInputBlock*> join_inputs;
 
   struct History {
     const HistoryBlock* block;
