@@ -42,7 +42,8 @@ add_executable(record_place record/record_place.cpp)
 poolstat_configure(record_place)
 target_link_libraries(record_place PRIVATE poolstat_record)
 poolstat_add_test(record LINK poolstat_test_in_process
-  SOURCES record/confined_test.cpp record/copy_test.cpp record/history_test.cpp record/record_test.cpp)
+  SOURCES record/confined_test.cpp record/copy_test.cpp record/history_test.cpp record/record_test.cpp
+          record/await_folding_test.cpp)
 add_dependencies(record_test record_place)
 set_source_files_properties(record/confined_test.cpp PROPERTIES
   COMPILE_DEFINITIONS RECORD_PLACE="$<TARGET_FILE:record_place>")

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "diagnose/findings.hpp"
+#include "diagnose/text/await_phrases.hpp"
 #include "diagnose/text/headline.hpp"
 #include "diagnose/text/library_calls.hpp"
 #include "diagnose/text/runtime_phrases.hpp"
@@ -14,9 +15,6 @@ namespace poolstat::diagnose {
 namespace {
 
 using model::Context;
-
-// Closing a pool is routine in some programs, so by itself it does not make a wait for a peer a hang at once.
-constexpr std::chrono::seconds routine_wait{10};
 
 // The exiting thread's own time-out is no way to clear: it ends the wait, but not what is waited for.
 bool may_clear(const Analysis& analysis, const Chain& chain) {
@@ -38,27 +36,6 @@ std::optional<Span> age_of_routine_wait(const Analysis& analysis, const Chain& c
   std::optional<Span> age = analysis.wait(*last).age;
   if (!age && !last->slot.tasks.empty()) age = -last->slot.tasks.back().started_at;
   return age && *age < routine_wait ? age : std::nullopt;
-}
-
-const record::ShutdownPhase* phase_under_way(const record::Lifecycle& lifecycle) {
-  const auto found =
-      std::find_if(lifecycle.phases.rbegin(), lifecycle.phases.rend(),
-                   [](const record::ShutdownPhase& phase) { return phase.started_at && !phase.ended_at; });
-  return found != lifecycle.phases.rend() ? &*found : nullptr;
-}
-
-bool is_overdue(const Analysis& analysis, const Chain& chain) {
-  if (const record::Lifecycle* lifecycle = analysis.shutdown_under_way()) {
-    const record::ShutdownPhase* phase = phase_under_way(*lifecycle);
-    if (-*lifecycle->began_at > lifecycle->budget ||
-        (phase != nullptr && phase->deadline && *phase->deadline < record::Time::zero()))
-      return true;
-  }
-  return std::ranges::any_of(chain.steps, [](const Step& step) {
-    const record::Pool* pool = step.awaits == Awaits::pool_termination ? step.pool : nullptr;
-    return (pool != nullptr && pool->drain_deadline && *pool->drain_deadline < record::Time::zero()) ||
-           (step.thread != nullptr && unanswered_stop(*step.thread) != nullptr);
-  });
 }
 
 std::vector<Context> contexts_of(const Analysis& analysis, const Chain& chain) {
@@ -118,7 +95,8 @@ bool might_end_in_time(const Analysis& analysis, const Thread& last) {
 // The time until the last thread gets on by itself, and with it the whole chain.
 std::optional<Span> time_to_clear(const Analysis& analysis, const Chain& chain) {
   const Thread* last = chain.last_thread();
-  if (last == nullptr || chain.cycle_from || chain.end_pool() != nullptr || chain.start == Start::none)
+  if (last == nullptr || chain.cycle_from || chain.end_pool() != nullptr || chain.end_await() != nullptr ||
+      chain.start == Start::none)
     return std::nullopt;
   return ends_by_itself_in(analysis, *last);
 }
@@ -197,8 +175,10 @@ model::Finding finding_of(const Analysis& analysis, const Chain& whole_chain, Fi
   if (!cause.severity) set_severity(analysis, chain, finding);
   for (const Step& step : chain.steps) {
     if (step.thread != nullptr) finding.chain.push_back(link_of(analysis, step));
+    add_links_of_awaits(analysis, step, cause.root_task, finding.chain);
   }
-  if (const Thread* root = cause.root != nullptr ? cause.root : chain.root_thread()) finding.root_tid = root->tid;
+  const Thread* root = cause.root != nullptr ? cause.root : chain.root_thread();
+  if (root != nullptr && cause.root_task == nullptr) finding.root_tid = root->tid;
   if (!cause.is_outside_the_code) explain_library_calls(analysis, chain, finding);
   describe_service(analysis, chain, finding);
   return finding;

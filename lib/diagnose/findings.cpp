@@ -35,6 +35,8 @@ enum class Rank : std::uint8_t {
 Rank rank_of(const Analysis& analysis, const Chain& chain) {
   if (chain.start == Start::none) return Rank::proven_elsewhere;
   if (chain.outlook == Outlook::proven) return Rank::proven_exit;
+  if (const AwaitNode* end = chain.end_await())
+    return analysis.progress_of(*end).state == AwaitState::pending ? Rank::unexplained_exit : Rank::explained_exit;
   const Thread* last = chain.last_thread();
   if (last == nullptr || chain.cycle_from || chain.end_pool() != nullptr || !last->slot.tasks.empty())
     return Rank::explained_exit;
@@ -52,7 +54,7 @@ class Collector {
   void judge(const Chain& chain) {
     const auto applies = [&](const Rule& rule) {
       return rule.for_draining == (chain.outlook == Outlook::draining) &&
-             (chain.start != Start::none || rule.without_exit);
+             (chain.end_await() == nullptr || rule.for_awaits) && (chain.start != Start::none || rule.without_exit);
     };
     add_first_that_fits(chain, applies, rank_of(analysis_, chain));
   }
@@ -119,7 +121,7 @@ class Collector {
       auto cause = rule.on_chain != nullptr && applies(rule) ? rule.on_chain(analysis_, chain) : std::nullopt;
       if (!cause) continue;
       if (!cause->identity.empty() && !identities_.emplace(id_of(rule), cause->identity).second) return;
-      put_in_language(analysis_, chain, id_of(rule), *cause);
+      if (chain.end_await() == nullptr) put_in_language(analysis_, chain, id_of(rule), *cause);
       const bool may_be_work = chain.untied_work != nullptr && !cause->is_conclusive;
       is_inconclusive_ = is_inconclusive_ || cause->is_doubtful;
       model::Finding finding = finding_of(analysis_, chain, id_of(rule), std::move(*cause));
@@ -127,7 +129,7 @@ class Collector {
         withhold_verdict(analysis_, *chain.untied_work, finding);
         is_inconclusive_ = true;
       }
-      const Thread* last = chain.cycle_from ? nullptr : chain.last_thread();
+      const Thread* last = chain.cycle_from || chain.end_await() != nullptr ? nullptr : chain.last_thread();
       const auto doubtful = last != nullptr ? find_convergence(analysis_, *last, TrendMeaning::doubtful) : std::nullopt;
       if (doubtful && doubtful->time_left <= time_allowed(analysis_) && finding.severity == Severity::error &&
           !rule.for_any_task) {

@@ -8,9 +8,24 @@
 namespace poolstat::diagnose {
 namespace {
 
+// How long it takes to see whether a coroutine loops, or whether the promises of a slow drain are being kept.
+Span window_for_await(const Analysis& analysis, const Chain& chain) {
+  using namespace std::chrono_literals;
+  const AwaitNode& end = *chain.end_await();
+  const AwaitProgress& progress = analysis.progress_of(end);
+  if (progress.state == AwaitState::pending) return progress.count > 1 && !chain.possibly_related.empty() ? 3s : 0s;
+  const record::Pool* pool = analysis.pool(chain.end_process(analysis), end.pool);
+  const auto closing = pool != nullptr ? closing_for(*pool) : std::nullopt;
+  const bool began_in_drain = is_suspended(end) && closing && -end.group.since < *closing - 1s;
+  return began_in_drain && !progress.was_resumed && progress.due_in && *progress.due_in <= 5s
+             ? std::min<Span>(*progress.due_in - end.group.since, 5s) + 100ms
+             : 0s;
+}
+
 // How long it takes to tell whether a loop on the chain is getting nearer its end. Zero if that is not in doubt.
 Span window_needed(const Analysis& analysis, const Chain& chain) {
   using namespace std::chrono_literals;
+  if (chain.end_await() != nullptr) return window_for_await(analysis, chain);
   const Thread* last = chain.last_thread();
   const auto has_trend = [&](const Thread* thread) {
     const model::ProgramState* state = analysis.state(*thread);
@@ -43,6 +58,7 @@ Gaps gaps_in(const model::Snapshot& snapshot, bool exiting) {
   Chains chains = find_chains(analysis);
   const auto ends_in_late_wait = [&](const Chain& chain) {
     const Thread* last = chain.last_thread();
+    if (chain.end_await() != nullptr) return false;
     // A master wakes for each worker that ends, and one that ended is not yet a series.
     if (last != nullptr && last->wait.kind != model::WaitKind::join && last->wait.kind != model::WaitKind::child &&
         analysis.progress_of(*last).collected == 1)

@@ -23,13 +23,16 @@ std::vector<model::Finding> findings_from_record(const model::LiveView& view) {
   const model::LiveReading& last = view.readings.back();
   const record::Contents& now = last.contents;
   model::Process process{.pid = now.owner.pid, .name = view.process_name, .ended = view.ended};
-  process.recording = {.pools = now.pools, .hold_counters = now.hold_counters, .lifecycle = now.lifecycle};
+  process.recording = {
+      .pools = now.pools, .hold_counters = now.hold_counters, .lifecycle = now.lifecycle, .awaits = now.awaits};
   process.window = shortest_window;
   const auto earlier = std::find_if(view.readings.rbegin(), view.readings.rend(),
                                     [&](const auto& reading) { return last.at - reading.at >= shortest_window; });
   if (earlier != view.readings.rend()) {
     process.window = last.at - earlier->at;
-    process.earlier_recording = {.pools = earlier->contents.pools, .hold_counters = earlier->contents.hold_counters};
+    process.earlier_recording = {.pools = earlier->contents.pools,
+                                 .hold_counters = earlier->contents.hold_counters,
+                                 .awaits = earlier->contents.awaits};
   }
 
   for (const record::Thread& slot : now.threads) {

@@ -43,8 +43,9 @@ class StarvationAnalysis {
       return thread->wait.kind == WaitKind::queue_space && thread->wait.pool == id;
     };
     const record::Ledger& ledger = pool->second->ledger;
+    const bool cannot_resume = ledger.suspended > 0 && pool->second->threads >= pool->second->max_threads;
     return std::ranges::all_of(workers_[id], [this](const Thread* worker) { return stuck_.contains(worker); }) &&
-           (ledger.queued > ledger.delayed || std::ranges::any_of(stuck_, wants_room));
+           (record::count_ready(ledger) > 0 || cannot_resume || std::ranges::any_of(stuck_, wants_room));
   }
 
  private:

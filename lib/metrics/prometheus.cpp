@@ -101,10 +101,8 @@ Reading of_ledger(std::uint64_t Ledger::* count) {
   return [count](const Pool& pool) { return pool.ledger.*count; };
 }
 
-// Delayed tasks take no capacity, and are no backlog.
-std::uint64_t ready_tasks(const Pool& pool) {
-  return pool.ledger.queued - std::min(pool.ledger.delayed, pool.ledger.queued);
-}
+// Delayed and suspended tasks take no capacity, and are no backlog.
+std::uint64_t ready_tasks(const Pool& pool) { return record::count_ready(pool.ledger); }
 
 double as_limit(std::uint64_t limit) {
   return limit == std::numeric_limits<std::uint64_t>::max() ? infinity : static_cast<double>(limit);
@@ -131,6 +129,8 @@ void add_micrometer_metrics(PoolSeries& pools) {
 void add_ledgers(PoolSeries& pools, Exposition& out) {
   pools.counter("executor_submitted_tasks_total", "Tasks that were accepted.", of_ledger(&Ledger::submitted));
   pools.gauge("executor_delayed_tasks", "Tasks that wait for their time.", of_ledger(&Ledger::delayed));
+  pools.gauge("executor_suspended_tasks", "Suspended coroutines and waiting continuations.",
+              of_ledger(&Ledger::suspended));
 
   out.family("executor_task_outcomes_total", MetricType::counter, "Completed tasks, by outcome.");
   pools.sums(label("outcome", "succeeded"), of_ledger(&Ledger::succeeded));
@@ -155,6 +155,15 @@ void add_ledgers(PoolSeries& pools, Exposition& out) {
               [](const Pool& pool) { return pool.ledger.balanced ? 0 : 1; });
 }
 
+record::Time oldest_suspension(const Pool& pool, record::Time oldest) {
+  using enum record::AwaitKind;
+  for (const record::SuspendedGroup& group : pool.suspended) {
+    if (group.awaits != sleep && group.awaits != turn && group.awaits != outside_work && group.awaits != other_pool)
+      oldest = std::min(oldest, group.since);
+  }
+  return oldest;
+}
+
 void add_waiting(PoolSeries& pools, const record::Contents& contents) {
   std::map<record::PoolId, double> running, asked_to_stop;
   for (const record::Thread& thread : contents.threads) {
@@ -173,8 +182,14 @@ void add_waiting(PoolSeries& pools, const record::Contents& contents) {
                   record::Time oldest = contents.read_at;
                   for (const auto& group : pool.queued)
                     oldest = std::min(oldest, group.oldest_submitted_at.value_or(oldest));
+                  for (const auto& group : pool.suspended) {
+                    if (group.awaits == record::AwaitKind::turn) oldest = std::min(oldest, group.since);
+                  }
                   return seconds(contents.read_at - oldest);
                 });
+  pools.longest(
+      "executor_oldest_suspended_task_seconds", "How long the oldest suspended task has awaited, sleeps apart.",
+      [&](const Pool& pool) { return seconds(contents.read_at - oldest_suspension(pool, contents.read_at)); });
   const std::set<record::PoolId> starved = starved_pools(contents);
   pools.executor_gauge("executor_starved", "1 if every worker waits for work that none is left to run.",
                        [&](const Pool& pool) { return starved.count(pool.id); });

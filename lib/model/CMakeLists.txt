@@ -1,1 +1,1 @@
-poolstat_add_layer(model format.cpp runtime.cpp snapshot.cpp)
+poolstat_add_layer(model format.cpp format_awaits.cpp runtime.cpp snapshot.cpp)

@@ -7,12 +7,17 @@
 #define POOLSTAT_FOR_EACH_FINDING(FINDING)                      \
   FINDING(process_stopped, "process-stopped")                   \
   FINDING(pool_starvation, "pool-starvation")                   \
+  FINDING(await_cycle, "await-cycle")                           \
   FINDING(deadlock, "deadlock")                                 \
   FINDING(lock_owner_gone, "lock-owner-gone")                   \
   FINDING(lock_blocks_exit, "lock-blocks-exit")                 \
   FINDING(cancellation_swallowed, "cancellation-swallowed")     \
   FINDING(cancellation_ignored, "cancellation-ignored")         \
   FINDING(hold_outstanding, "hold-outstanding")                 \
+  FINDING(awaits_closed_pool, "awaits-closed-pool")             \
+  FINDING(promise_not_kept, "promise-not-kept")                 \
+  FINDING(outside_work_pending, "outside-work-pending")         \
+  FINDING(coroutine_loop, "coroutine-loop")                     \
   FINDING(shutdown_not_requested, "shutdown-not-requested")     \
   FINDING(delayed_task_pending, "delayed-task-pending")         \
   FINDING(backlog, "backlog")                                   \

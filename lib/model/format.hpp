@@ -17,6 +17,13 @@ std::string format_bytes(std::uint64_t bytes);                         // "512 B
 std::string format_site(const record::Site& site);                     // "shop.cpp:61", or nothing
 std::string format_count(std::uint64_t count, std::string_view noun);  // "1 task", "2 tasks"
 
+// What suspended tasks wait for: `awaits "bank reply"`, or "sleeps for 2.0 s more". Times count from the present.
+std::string format_await(const record::SuspendedGroup& group);
+// `3 suspended: "checkout" at shop.cpp:41, the oldest for 12 s, awaits "bank reply"`
+std::string format_suspended(const record::SuspendedGroup& group);
+// The innermost co_await or, if there is none, where the tasks were made.
+const record::Site& place_of(const record::SuspendedGroup& group);
+
 std::string format_date(std::time_t time);  // RFC 3339, UTC
 
 // At most `limit` bytes. Text that is cut ends in "...", and no UTF-8 character is split.

@@ -82,13 +82,19 @@ template <>
 inline constexpr auto names<record::Outcome> =
     name_list("succeeded", "failed", "interrupted", "cancelled", "discarded", "returned", "rejected");
 template <>
-inline constexpr auto names<record::WaitKind> = name_list("none", "termination", "future", "queue-space", "sleep",
-                                                          "lock", "shared-lock", "condition", "holds", "descriptor");
+inline constexpr auto names<record::WaitKind> =
+    name_list("none", "termination", "future", "queue-space", "sleep", "lock", "shared-lock", "condition", "holds",
+              "descriptor", "promise", "join");
+template <>
+inline constexpr auto names<record::AwaitKind> =
+    name_list("task", "promise", "join", "sleep", "turn", "other-pool", "foreign", "outside-work");
+template <>
+inline constexpr auto names<record::AwaitNodeKind> = name_list("suspended", "all", "any", "promise", "task");
 template <>
 inline constexpr auto names<record::EventKind> =
     name_list("submitted", "rejected", "started", "finished", "handed-back", "stop-requested", "stop-seen",
               "stop-answered", "state-changed", "reconfigured", "reconfigure-refused", "lock-contended",
-              "phase-started", "phase-ended", "history-cut");
+              "phase-started", "phase-ended", "suspended", "history-cut");
 template <>
 inline constexpr auto names<record::ShutdownStatus> =
     name_list("running", "draining", "waiting", "completed", "partly-failed");

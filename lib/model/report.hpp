@@ -31,9 +31,9 @@ struct Explanation {
 // A place where waiting is dangerous.
 enum class Context : std::uint8_t { exit_handlers, signal_handler, dlclose, forked_child, main_thread_ended };
 
-// One thread on a chain, and the edge that leaves it.
+// One thread or suspended task on a chain, and the edge that leaves it.
 struct Link {
-  Pid pid = 0, tid = 0;
+  Pid pid = 0, tid = 0;                // `tid` is 0 for a suspended task.
   std::string who;                     // "refresher (4123)"
   std::string doing;                   // "sleeping in refresh_prices"
   record::Site site;                   // where, in the program's own code
@@ -45,6 +45,8 @@ struct Link {
   std::optional<ProgramState> state;   // The facts behind what is said of the thread's variables.
   std::string process_title;           // The command line of its process, if the report is about several.
   std::optional<Sockets> sockets;      // Those of its process, if the finding speaks of them.
+  std::optional<record::SuspendedGroup> suspended;
+  bool is_root = false;  // Set only for a suspended task. Finding::root_tid names a root that is a thread.
 };
 
 struct Finding {
@@ -58,6 +60,10 @@ struct Finding {
   std::vector<Pid> possibly_related;  // Busy threads that nothing ties to the chain.
   std::string fingerprint;            // The same for the same bug on another run.
   std::string now;                    // What an operator can do at once, and what a SIGKILL would lose.
+
+  [[nodiscard]] bool has_root_at(const Link& link) const {
+    return link.suspended ? link.is_root : link.tid == root_tid;
+  }
 };
 
 struct ReportedThread : Thread {

@@ -117,6 +117,7 @@ struct Recording {
   std::vector<record::Thread> dead_threads;  // Threads that ended and left a task or a lock behind.
   std::optional<record::Lifecycle> lifecycle;
   std::vector<record::Event> events;  // The last ones, if they were asked for.
+  std::vector<record::AwaitNode> awaits;
 };
 
 struct Process {

@@ -6,7 +6,7 @@ poolstat_add_layer(record
   region.cpp task_recorder.cpp thread_writer.cpp
   # The reader.
   read_events.cpp read_holds.cpp read_lifecycle.cpp read_only_map.cpp read_pools.cpp read_threads.cpp reader.cpp
-  ring_reader.cpp view.cpp)
+  await_folding.cpp read_suspended.cpp ring_reader.cpp view.cpp)
 target_link_libraries(poolstat_record PUBLIC Threads::Threads)
 
 # Installed without headers, because the executor's archive needs it.

@@ -16,6 +16,7 @@ using Time = std::chrono::nanoseconds;  // a moment on the owner's CLOCK_MONOTON
 using Span = std::chrono::nanoseconds;
 using PoolId = std::uint64_t;
 using TaskId = std::uint64_t;
+using AwaitId = std::uint64_t;  // of an AwaitNode, in one reading
 
 enum class PoolState : std::uint8_t { running, shutdown, stop, tidying, terminated };
 enum class Outcome : std::uint8_t { succeeded, failed, interrupted, cancelled, discarded, returned, rejected };
@@ -72,6 +73,47 @@ struct TaskGroup {
   std::optional<Time> next_due_at;  // for delayed tasks
 };
 
+// A co_await, and the coroutine that it is in.
+struct AwaitSite {
+  std::string function;
+  Site site;
+};
+
+// Suspended tasks that were made at one site, are suspended at one site, and await the same kind of thing.
+struct SuspendedGroup {
+  std::string name;  // empty if the site has too many names to list
+  Site site;
+  std::uint64_t count = 0;
+  Time since{};  // of the one that has waited longest
+  bool is_coroutine = false, is_protected = false, stop_requested = false;
+  std::vector<AwaitSite> stack;       // the innermost co_await first; empty for a continuation
+  std::uint32_t frames_left_out = 0;  // between the first of `stack` and the second
+  AwaitKind awaits = AwaitKind::task;
+  std::string awaited_name;  // of the task or the promise
+  Site awaited_site;
+  PoolId awaited_pool = 0;
+  std::optional<Time> wakes_at;  // of the sleep that ends last
+};
+
+enum class AwaitNodeKind : std::uint8_t {
+  suspended,  // its target is what it awaits, unless that is a sleep or is outside the executor
+  all,        // a when_all, whose targets are its unfinished inputs
+  any,        // a when_any
+  promise,
+  task,  // one that is not suspended: it is running, ready, delayed or handed back
+};
+
+// A node of the graph of what awaits what. It stands for all that are alike, and whose waits come down to the same
+// things. So the graph is small, and yet has a cycle or an end wherever the whole graph has one.
+struct AwaitNode {
+  AwaitId id = 0;
+  AwaitNodeKind kind = AwaitNodeKind::suspended;
+  PoolId pool = 0;
+  TaskId task = 0;       // one of the tasks
+  SuspendedGroup group;  // a promise, and a task that is not suspended, have only a name, a site and a count
+  std::vector<AwaitId> targets;
+};
+
 // Submissions that a pool refused after its shutdown began, and that came from the tasks of another pool.
 struct LateFeeder {
   PoolId from = 0;
@@ -114,7 +156,15 @@ struct Pool {
   Histogram stop_time;             // from a stop request to the end of its task
   // How often each of the two waits in close() timed out.
   std::uint64_t drain_timeouts = 0, cancel_timeouts = 0;
+  // These are not repeated in `queued`. Tasks in a SerialQueue and outstanding outside work are among them.
+  std::vector<SuspendedGroup> suspended;
 };
+
+// The queued tasks that need nothing but a thread, or their turn in a SerialQueue.
+constexpr std::uint64_t count_ready(const Ledger& ledger) {
+  const std::uint64_t due = ledger.queued > ledger.delayed ? ledger.queued - ledger.delayed : 0;
+  return due > ledger.suspended ? due - ledger.suspended : 0;
+}
 
 enum class WaitKind : std::uint8_t {
   none,
@@ -147,6 +197,8 @@ struct Wait {
   Time since{};
   std::optional<Time> deadline;
   std::optional<Notifier> last_notifier;
+  AwaitId await = 0;  // set if it waits for a suspended task, a promise or a join
+  Site site;          // where that task or promise was made
 };
 
 struct HeldLock {
@@ -258,6 +310,7 @@ struct Contents {
   std::optional<Lifecycle> lifecycle;
   bool is_copy = false;               // the owner saved this copy while running, at `read_at`
   std::vector<std::string> unknowns;  // what went unrecorded, or could not be read
+  std::vector<AwaitNode> awaits;
 };
 
 }  // namespace poolstat::record

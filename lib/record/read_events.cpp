@@ -96,8 +96,7 @@ std::vector<Event> read_new_events(View& view, std::vector<RingReader>& readers,
   std::vector<Event> events;
   events.reserve(entries.size());
   for (const RawEvent& entry : entries) {
-    if (const auto kind = stored_enum(entry.kind(), EventKind::phase_ended))
-      events.push_back(decode(view, entry, *kind));
+    if (const auto kind = stored_enum(entry.kind(), EventKind::suspended)) events.push_back(decode(view, entry, *kind));
   }
   name_pools(view, events);
   if (cuts == Cuts::marked && !raw.cuts.empty()) {

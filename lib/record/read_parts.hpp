@@ -15,6 +15,9 @@ namespace poolstat::record {
 // Also unbalances the ledger of each pool that a dead thread took a task from.
 [[nodiscard]] std::vector<Thread> read_threads(View& view, const Liveness& liveness, std::vector<Pool>& pools);
 
+// Adds the suspended tasks to the pools, makes Contents::awaits, and ties the threads' waits to it.
+void read_suspended(View& view, Contents& contents);
+
 [[nodiscard]] std::vector<HoldCounter> read_hold_counters(View& view);
 
 [[nodiscard]] std::optional<Lifecycle> read_lifecycle(View& view, const std::vector<Pool>& pools);

@@ -45,12 +45,14 @@ std::optional<Task> read_task(View& view, const Frame& frame) {
 Wait read_wait(View& view, const WaitSlot& slot) {
   for (int attempt = 0; attempt < attempts; ++attempt) {
     const std::uint64_t version = slot.version.get();
-    Wait wait{.kind = stored_enum(slot.kind.get(), WaitKind::descriptor).value_or(WaitKind::none)};
+    Wait wait{.kind = stored_enum(slot.kind.get(), WaitKind::join).value_or(WaitKind::none)};
     if (version % 2 != 0 || wait.kind == WaitKind::none) break;
     wait.pool = slot.pool.get();
     wait.task = slot.task.get();
     wait.object = slot.object.get();
-    wait.name = view.label(slot.label.get()).name;
+    const View::Naming& label = view.label(slot.label.get());
+    wait.name = label.name;
+    if (wait.kind == WaitKind::future || wait.kind == WaitKind::promise) wait.site = label.site;
     wait.since = view.time_of(slot.since.get());
     wait.deadline = stored_time(slot.deadline.get());
     if (const auto tid = static_cast<std::int32_t>(slot.notifier_tid.get()); tid != 0) {

@@ -66,10 +66,12 @@ Contents Reader::read(const Liveness& liveness) {
   Contents contents{.owner = owner()};
   contents.pools = read_pools(view);
   contents.threads = read_threads(view, liveness, contents.pools);
+  read_suspended(view, contents);
   contents.hold_counters = read_hold_counters(view);
   contents.lifecycle = read_lifecycle(view, contents.pools);
   contents.is_copy = view.is_copy();
-  contents.unknowns = read_unknowns(view);
+  const std::vector<std::string> gaps = read_unknowns(view);
+  contents.unknowns.insert(contents.unknowns.begin(), gaps.begin(), gaps.end());
   contents.read_at = view.present();  // last, so that no age comes out negative
   return contents;
 }

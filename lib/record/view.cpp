@@ -135,8 +135,9 @@ const View::Naming& View::label(std::uint64_t id) {
     for (const LabelBlock* block : unread_labels_) {
       const std::uint64_t found = block->id.get();
       unfinished = found == 0 ? block : nullptr;
-      if (found != 0)
-        labels_.try_emplace(found, Naming{block->name.get(), {block->file.get(), low_half(block->line.get())}});
+      if (found == 0) continue;
+      const std::uint64_t line = block->line.get();
+      labels_.try_emplace(found, Naming{block->name.get(), {block->file.get(), low_half(line)}, high_half(line)});
     }
     unread_labels_.assign(unfinished != nullptr ? 1 : 0, unfinished);
   }

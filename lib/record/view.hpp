@@ -26,6 +26,7 @@ class View final : public Census {
   struct Naming {
     std::string name;
     Site site;
+    LabelId awaited_at = 0;  // for the site of a co_await: the co_await that awaits its coroutine
   };
   [[nodiscard]] const Naming& label(std::uint64_t id);  // empty if there is none
 

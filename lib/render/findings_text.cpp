@@ -25,7 +25,7 @@ void add_chain(Page& page, const Finding& finding) {
   for (const model::Link& link : finding.chain) width = std::max(width, printable(link.who).size());
   for (const model::Link& link : finding.chain) {
     const std::string indent(2 + width + 2, ' ');
-    const bool is_root = link.tid == finding.root_tid && finding.severity != model::Severity::note;
+    const bool is_root = finding.has_root_at(link) && finding.severity != model::Severity::note;
     const std::string site = model::format_site(link.site);
     page.line({{"  "},
                {link.who, Tone::strong},
@@ -34,6 +34,9 @@ void add_chain(Page& page, const Finding& finding) {
                {site.empty() ? "" : "  " + site, Tone::faint},
                {is_root ? "  <- root cause" : "", tone_of(finding.severity)}});
     if (!link.task.empty()) page.line(indent + link.task);
+    if (link.suspended) {
+      for (const std::string& frame : describe_await_stack(*link.suspended)) page.line(indent + frame, Tone::faint);
+    }
     if (link.waits_for.empty() && !link.certainty) continue;
     const bool closes_cycle = link.certainty && &link == &finding.chain.back();
     page.line({{"   └ " + (link.waits_for.empty() ? "waits" : link.waits_for)},
@@ -46,6 +49,21 @@ void add_chain(Page& page, const Finding& finding) {
 }
 
 }  // namespace
+
+std::vector<std::string> describe_await_stack(const record::SuspendedGroup& group) {
+  constexpr std::size_t frames_shown = 6;
+  std::vector<std::string> lines;
+  for (const record::AwaitSite& frame : std::span(group.stack).first(std::min(group.stack.size(), frames_shown))) {
+    const std::string function = model::fold_function(frame.function);
+    lines.push_back(lines.empty() ? "in " + function
+                                  : fmt::format("awaited by {} ({})", function, model::format_site(frame.site)));
+    if (lines.size() == 1 && group.frames_left_out > 0)
+      lines.push_back("awaited by " + model::format_count(group.frames_left_out, "unrecorded coroutine"));
+  }
+  if (group.stack.size() > frames_shown)
+    lines.push_back("awaited by " + model::format_count(group.stack.size() - frames_shown, "more coroutine"));
+  return lines;
+}
 
 std::string_view warning_for(model::Context context) {
   switch (context) {
@@ -76,8 +94,8 @@ void add_findings(Page& page, const model::Report& report, bool all) {
     page.line({{fmt::format("{} {}", model::name_of(finding.severity), model::name_of(finding.id)),
                 tone_of(finding.severity)},
                {is_headline ? "" : "  " + finding.summary}});
-    const bool has_news =
-        std::ranges::any_of(finding.chain, [&](const model::Link& link) { return !shown_threads.contains(link.tid); });
+    const bool has_news = std::ranges::any_of(
+        finding.chain, [&](const model::Link& link) { return link.suspended || !shown_threads.contains(link.tid); });
     if (has_news || all) {
       add_chain(page, finding);
       if (!finding.chain.empty()) page.gap();

@@ -29,7 +29,7 @@ std::string subject_of(const record::Event& event) {
 void add_events(Page& page, std::span<const record::Event> events) {
   for (const record::Event& event : events) {
     const bool is_routine = event.kind == record::EventKind::submitted || event.kind == record::EventKind::started ||
-                            event.outcome == record::Outcome::succeeded;
+                            event.kind == record::EventKind::suspended || event.outcome == record::Outcome::succeeded;
     const std::string site = model::format_site(event.site);
     page.line({{fmt::format("{:12.6f}  {:>7}  ", Seconds(event.at).count(), event.tid), Tone::faint},
                {fmt::format("{:<12}  ", printable(event.pool_name.empty() ? "-" : event.pool_name))},

@@ -49,12 +49,15 @@ class Html {
 void add_chain(Html& html, const model::Finding& finding) {
   html.add(R"(<div class="chain">)");
   for (const model::Link& link : finding.chain) {
-    const bool is_root = link.tid == finding.root_tid && finding.severity != model::Severity::note;
+    const bool is_root = finding.has_root_at(link) && finding.severity != model::Severity::note;
     html.add(R"(<div class="thread{}"><b>{}</b> <b class="error">{}</b>)", is_root ? " root" : "", link.who,
              is_root ? "root cause" : "");
     html.paragraph(link.doing);
     html.paragraph(model::format_site(link.site), "faint");
     html.paragraph(link.task);
+    if (link.suspended) {
+      for (const std::string& frame : describe_await_stack(*link.suspended)) html.paragraph(frame, "faint");
+    }
     if (!link.certainty) html.paragraph(link.waits_for);
     html.add("</div>");
     if (link.certainty)
@@ -72,7 +75,8 @@ void add_findings(Html& html, const Report& report) {
     html.add(R"(<h2><span class="{0}">{0}</span> {1}</h2>)", model::name_of(finding.severity),
              model::name_of(finding.id));
     if (finding.summary != report.summary) html.paragraph(finding.summary);
-    if (std::ranges::any_of(finding.chain, [&](const model::Link& link) { return !drawn.contains(link.tid); }))
+    if (std::ranges::any_of(finding.chain,
+                            [&](const model::Link& link) { return link.suspended || !drawn.contains(link.tid); }))
       add_chain(html, finding);
     for (const model::Link& link : finding.chain) drawn.insert(link.tid);
     for (const model::Context context : finding.contexts) html.paragraph(warning_for(context));
@@ -145,6 +149,8 @@ void add_ledgers(Html& html, const Report& report) {
     for (const record::TaskGroup& group : pool.queued)
       html.paragraph(fmt::format("{}: {} queued \"{}\", from {}", pool.name, group.count, group.name,
                                  model::format_site(group.site)));
+    for (const record::SuspendedGroup& group : pool.suspended)
+      html.paragraph(pool.name + ": " + model::format_suspended(group));
   }
 }
 

@@ -159,6 +159,7 @@ void fields(auto& archive, Is<record::Ledger> auto& ledger) {
   archive.field("abandoned", ledger.abandoned);
   archive.field("delayed", ledger.delayed);
   archive.field("in_transit", ledger.in_transit);
+  rare_field(archive, "suspended", ledger.suspended);
 }
 
 void fields(auto& archive, Is<record::TaskGroup> auto& group) {
@@ -168,6 +169,29 @@ void fields(auto& archive, Is<record::TaskGroup> auto& group) {
   archive.ago("oldest_seconds_ago", group.oldest_submitted_at);
   archive.field("queue_limit_seconds", group.queue_limit);
   archive.field("due_in_seconds", group.next_due_at);
+}
+
+void fields(auto& archive, Is<record::AwaitSite> auto& frame) {
+  archive.field("function", frame.function);
+  site_fields(archive, frame.site);
+}
+
+void fields(auto& archive, Is<record::SuspendedGroup> auto& group) {
+  archive.field("name", group.name);
+  site_fields(archive, group.site);
+  archive.field("count", group.count);
+  archive.ago("oldest_seconds_ago", group.since);
+  archive.field("coroutine", group.is_coroutine);
+  archive.field("protected", group.is_protected);
+  archive.field("stop_requested", group.stop_requested);
+  archive.field("stack", group.stack);
+  rare_field(archive, "frames_left_out", group.frames_left_out);
+  archive.field("awaits", group.awaits);
+  rare_field(archive, "awaited_name", group.awaited_name);
+  rare_field(archive, "awaited_file", group.awaited_site.file);
+  rare_field(archive, "awaited_line", group.awaited_site.line);
+  archive.id("awaited_pool_id", group.awaited_pool);
+  archive.field("wakes_in_seconds", group.wakes_at);
 }
 
 void fields(auto& archive, Is<record::LateFeeder> auto& feeder) {
@@ -210,6 +234,8 @@ void fields(auto& archive, Is<record::Pool> auto& pool) {
   archive.field("drain_left_seconds", pool.drain_deadline);
   archive.field("queued", pool.queued);
   archive.field("delayed", pool.delayed);
+  if (!std::is_const_v<std::remove_reference_t<decltype(pool)>> || !pool.suspended.empty())
+    archive.field("suspended", pool.suspended);
   archive.field("abandoned", pool.abandoned);
   archive.field("discarded", pool.discarded);
   archive.snapshot_only("terminated_at_seconds", pool.terminated_at);
@@ -404,6 +430,8 @@ void fields(auto& archive, Is<model::Link> auto& link) {
   archive.field("program_state", link.state);
   archive.field("process_title", link.process_title);
   archive.field("sockets", link.sockets);
+  archive.field("suspended", link.suspended);
+  rare_field(archive, "root", link.is_root);
 }
 
 void fields(auto& archive, Is<model::Finding> auto& finding) {

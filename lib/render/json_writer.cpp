@@ -152,6 +152,18 @@ std::string to_trace(const model::History& history) {
     add_bars(tid, lane.bars);
     for (const Mark& mark : lane.marks) add("i", tid, mark.text, {{"ts", Microseconds(mark.at).count()}, {"s", "t"}});
   }
+  // Suspensions overlap and are on no thread, so each is a pair of asynchronous events.
+  for (const auto& [task, bar] : timeline.suspensions) {
+    const auto add_edge = [&, id = std::to_string(task)](const char* kind, record::Time at, const Bar& span) {
+      add(kind, Timeline::shutdown_lane, span.name,
+          {{"cat", "suspended"},
+           {"id", id},
+           {"ts", Microseconds(at).count()},
+           {"args", {{"end", span.end}, {"from", span.site}}}});
+    };
+    add_edge("b", bar.from, bar);
+    add_edge("e", bar.to, bar);
+  }
   return text_of({{"traceEvents", std::move(events)}}, -1);
 }
 

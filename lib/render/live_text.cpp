@@ -185,7 +185,7 @@ void add_pool_tables(Page& page, const LiveView& view, std::size_t graph_width) 
          {pool.is_probe ? "-" : std::string(model::name_of(pool.state)), is_running ? Tone::plain : Tone::doubtful},
          figure(pool.is_probe ? "-" : out_of(pool.threads, pool.max_threads)),
          figure(std::to_string(pool.ledger.active)),
-         figure(out_of(pool.ledger.queued, pool.queue_capacity)),
+         figure(out_of(pool.ledger.queued - std::min(pool.ledger.suspended, pool.ledger.queued), pool.queue_capacity)),
          latest_rate(trend.rates(&Ledger::submitted)),
          latest_rate(trend.rates(&Ledger::completed)),
          latest_rate(trend.rates(&Ledger::rejected), Tone::bad)});
@@ -238,6 +238,24 @@ void add_workers(Page& page, const LiveView& view) {
   if (!workers.empty()) page.table(rows);
 }
 
+void add_suspended_tasks(Page& page, const LiveView& view) {
+  std::vector<Row> rows{headings({"pool"}, {"suspended", "oldest"})};
+  rows.front().insert(rows.front().end(), {{"task", Tone::faint}, {"at", Tone::faint}, {""}});
+  for (const Pool& pool : view.readings.back().contents.pools) {
+    for (const record::SuspendedGroup& group : pool.suspended) {
+      rows.push_back({{pool.name},
+                      figure(std::to_string(group.count)),
+                      latency(std::max(-group.since, Span::zero())),
+                      {group.name},
+                      {model::format_site(model::place_of(group))},
+                      {model::format_await(group)}});
+    }
+  }
+  if (rows.size() == 1) return;
+  page.gap();
+  page.table(rows);
+}
+
 // Cuts `line` to `columns`, but keeps every colour code, so that no colour is left switched on.
 std::string clip(std::string_view line, std::size_t columns) {
   std::string kept;
@@ -280,6 +298,7 @@ std::string to_text(const LiveView& view, const TextOptions& options, std::optio
   const std::size_t spare = screen ? screen->columns - std::min(screen->columns, columns_beside_graphs) : 0;
   add_pool_tables(page, view, std::min<std::size_t>(spare / 2, 30));
   add_workers(page, view);
+  add_suspended_tasks(page, view);
   return screen ? fit(page.take(), *screen) : page.take();
 }
 

@@ -72,6 +72,18 @@ void add_groups(Rows& rows, const std::string& pool, std::string_view what, std:
         {{pool}, {fmt::format("{} of {} task", model::format_count(groups.size() - shown, "more kind"), what)}});
 }
 
+void add_suspended(Rows& rows, const record::Pool& pool, bool all) {
+  const std::size_t shown = all ? pool.suspended.size() : std::min(pool.suspended.size(), groups_shown);
+  for (const record::SuspendedGroup& group : std::span(pool.suspended).first(shown)) {
+    rows.push_back({{pool.name}, {model::format_suspended(group)}});
+    if (!all) continue;
+    for (const std::string& frame : describe_await_stack(group)) rows.push_back({{""}, {"  " + frame, Tone::faint}});
+  }
+  if (shown < pool.suspended.size())
+    rows.push_back(
+        {{pool.name}, {model::format_count(pool.suspended.size() - shown, "more kind") + " of suspended task"}});
+}
+
 }  // namespace
 
 void add_pools(Page& page, const std::vector<record::Pool>& pools, bool all) {
@@ -82,6 +94,7 @@ void add_pools(Page& page, const std::vector<record::Pool>& pools, bool all) {
     add_outcomes(notes, pool);
     add_groups(notes, pool.name, "queued", pool.queued, all);
     add_groups(notes, pool.name, "delayed", pool.delayed, all);
+    add_suspended(notes, pool, all);
   }
   page.gap();
   page.table(ledgers);

@@ -19,6 +19,17 @@ void fields(auto& archive, Is<record::Wait> auto& wait) {
   archive.ago("began_seconds_ago", wait.since);
   archive.field("left_seconds", wait.deadline);
   archive.field("last_notifier", wait.last_notifier);
+  archive.field("await_id", wait.await);
+  site_fields(archive, wait.site);
+}
+
+void fields(auto& archive, Is<record::AwaitNode> auto& node) {
+  archive.field("id", node.id);
+  archive.field("kind", node.kind);
+  archive.id("pool_id", node.pool);
+  archive.id("task_id", node.task);
+  archive.field("group", node.group);
+  archive.field("targets", node.targets);
 }
 
 void fields(auto& archive, Is<record::Thread> auto& slot) {
@@ -125,6 +136,7 @@ void fields(auto& archive, Is<model::Recording> auto& recording) {
   archive.field("dead_threads", recording.dead_threads);
   archive.field("lifecycle", recording.lifecycle);
   archive.field("events", recording.events);
+  archive.field("awaits", recording.awaits);
 }
 
 void fields(auto& archive, Is<model::Process> auto& process) {

@@ -17,6 +17,8 @@ void add_holds(Page& page, const std::vector<record::HoldCounter>& counters);
 void add_lifecycle(Page& page, const record::Lifecycle& lifecycle);
 void add_events(Page& page, std::span<const record::Event> events);
 
+// The coroutine that is suspended, and those that await it in turn, one to a line.
+std::vector<std::string> describe_await_stack(const record::SuspendedGroup& group);
 std::string_view warning_for(model::Context context);
 std::string status_in_capitals(model::Status status);
 std::string how_it_was_taken(const model::Report& report);  // "Watched for 1.0 s. No thread was stopped."

@@ -13,7 +13,7 @@ namespace poolstat::render {
 struct Bar {
   record::Time from{}, to{};
   std::string name, site;
-  std::string end;  // its outcome, or "running"
+  std::string end;  // its outcome, "suspended" or "running"
 };
 
 struct Mark {
@@ -28,9 +28,16 @@ struct Lane {
   std::vector<Mark> marks;
 };
 
+// The time from a coroutine's leaving its thread to its next start.
+struct Suspension {
+  record::TaskId task = 0;
+  Bar bar;  // its end is "resumed" or "suspended"
+};
+
 struct Timeline {
   static constexpr model::Pid shutdown_lane = 0;  // phases and pool states
   std::map<model::Pid, Lane> lanes;
+  std::vector<Suspension> suspensions;
 };
 
 // A bar that has not ended lasts until `now`. `threads` supplies running tasks whose start events have been

@@ -18,6 +18,11 @@ std::string name(auto enumerator) { return std::string(model::name_of(enumerator
 
 bool has_root(const Report& report, const Finding& finding, const std::string& root) {
   if (root.empty()) return true;
+  if (constexpr std::string_view task = "task "; root.starts_with(task)) {
+    return !finding.root_tid && std::ranges::any_of(finding.chain, [&](const model::Link& link) {
+      return link.is_root && link.suspended && link.suspended->name == root.substr(task.size());
+    });
+  }
   if (!finding.root_tid) return false;
   return root == "main" ? *finding.root_tid == report.pid : thread_in(report, *finding.root_tid).name.starts_with(root);
 }
@@ -41,16 +46,17 @@ bool is_in_function(const Report& report, const model::Thread& thread, const std
 
 void compare_root(const Report& report, const Finding& finding, const ExpectedHang& expected, Words& found) {
   if (expected.root.empty() && expected.site.empty() && expected.function.empty()) return;
-  const auto link = std::ranges::find(finding.chain, finding.root_tid.value_or(0), &model::Link::tid);
+  const auto link =
+      std::ranges::find_if(finding.chain, [&](const model::Link& next) { return finding.has_root_at(next); });
   if (link == finding.chain.end()) {
     found.emplace_back("the finding has no root on its chain");
     return;
   }
-  const model::Thread& root = thread_in(report, link->tid);
-  if (!has_root(report, finding, expected.root)) found.push_back("the root is " + root.name + ", not " + expected.root);
+  if (!has_root(report, finding, expected.root)) found.push_back("the root is " + link->who + ", not " + expected.root);
   if (!expected.site.empty() && model::format_site(link->site) != expected.site)
     found.push_back("the root is at " + model::format_site(link->site) + ", not " + expected.site);
-  if (!expected.function.empty() && !is_in_function(report, root, expected.function))
+  if (!expected.function.empty() &&
+      (link->suspended || !is_in_function(report, thread_in(report, link->tid), expected.function)))
     found.push_back("the root is not in " + expected.function);
 }
 

@@ -15,7 +15,7 @@ namespace {
 // The root's link, and then the others from the end of the chain back to its start.
 std::vector<model::Link> links_from_root(const model::Report& report, const model::Finding& finding) {
   std::vector<model::Link> links(finding.chain.rbegin(), finding.chain.rend());
-  std::ranges::stable_partition(links, [&](const model::Link& link) { return link.tid == finding.root_tid; });
+  std::ranges::stable_partition(links, [&](const model::Link& link) { return finding.has_root_at(link); });
   const auto root = std::ranges::find(report.threads, finding.root_tid, &model::ReportedThread::tid);
   if (links.empty() && root != report.threads.end()) links.push_back({.pid = root->pid, .tid = root->tid});
   return links;

@@ -42,6 +42,7 @@ std::string describe_records(const capture::Proc& proc) {
     if (pool.state == record::PoolState::terminated) continue;
     text += fmt::format("; pool \"{}\" {}, {} running, {} queued", pool.name, model::name_of(pool.state),
                         pool.ledger.active, pool.ledger.queued);
+    if (pool.ledger.suspended > 0) text += fmt::format(" ({} of them suspended)", pool.ledger.suspended);
   }
   return text;
 }

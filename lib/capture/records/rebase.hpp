@@ -23,13 +23,28 @@ class Rebase {
       ids(feeder.from);
       (*this)(feeder.tasks);
     }
+    std::ranges::for_each(pool.suspended, *this);
+  }
+  void operator()(record::SuspendedGroup& group) const {
+    name(group);
+    ids(group.awaited_pool);
+    times(group.since, group.wakes_at);
+  }
+  void operator()(record::AwaitNode& node) const {
+    ids(node.id, node.pool, node.task);
+    for (record::AwaitId& target : node.targets) ids(target);
+    if (node.kind == record::AwaitNodeKind::suspended) {
+      (*this)(node.group);
+    } else {
+      name(node.group);
+    }
   }
   void operator()(record::TaskGroup& group) const {
     name(group);
     times(group.oldest_submitted_at, group.next_due_at);
   }
   void operator()(record::Thread& thread) const {
-    ids(thread.worker_of, thread.wait.pool, thread.wait.task);
+    ids(thread.worker_of, thread.wait.pool, thread.wait.task, thread.wait.await);
     if (thread.wait.kind != record::WaitKind::none) times(thread.wait.since, thread.wait.deadline);
     if (thread.wait.last_notifier) times(thread.wait.last_notifier->at);
     for (record::HeldLock& lock : thread.locks) times(lock.since);

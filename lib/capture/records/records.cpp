@@ -47,7 +47,8 @@ void keep_latest_events(std::vector<record::Event>& events) {
   std::vector<record::Event> kept;
   std::ranges::reverse(events);
   for (record::Event& event : events) {
-    std::size_t& room = event.kind <= record::EventKind::handed_back ? traffic : rare;
+    const bool is_traffic = event.kind <= record::EventKind::handed_back || event.kind == record::EventKind::suspended;
+    std::size_t& room = is_traffic ? traffic : rare;
     if (room == 0) continue;
     --room;
     kept.push_back(std::move(event));
@@ -220,6 +221,7 @@ RecordReading Records::read(bool with_last_events) {
       reading.recording.lifecycle = std::move(lifecycle);
     }
     std::ranges::for_each(contents.pools, rebase);
+    std::ranges::for_each(contents.awaits, rebase);
     std::ranges::for_each(contents.hold_counters, rebase);
     for (record::HoldCounter& counter : contents.hold_counters) {
       for (record::Hold& hold : counter.holds) hold.tid = outer_id(hold.tid);
@@ -235,6 +237,7 @@ RecordReading Records::read(bool with_last_events) {
       }
     }
     append(reading.recording.pools, contents.pools);
+    append(reading.recording.awaits, contents.awaits);
     append(reading.recording.hold_counters, contents.hold_counters);
     append(reading.unknowns, contents.unknowns);
   }

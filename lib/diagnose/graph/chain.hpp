@@ -14,12 +14,15 @@ struct Step {
   const Thread* thread = nullptr;  // Null at the start of a chain from a pool that nobody waits for.
   // What the thread waits for. It is `nothing` for a thread that is at work, or that goes from one wait to another.
   Awaits awaits = Awaits::nothing;
-  const Thread* next = nullptr;        // Null at the end of a chain that is not a cycle.
-  Evidence evidence;                   // For `next`: the least certain of the edges that lead there.
-  Threads alternatives;                // For an inferred edge: the threads that are as plausible as `next`.
-  const record::Pool* pool = nullptr;  // The pool that the wait goes through, or ends in.
-  bool through_queue = false;          // The wait is for that pool's queue to move.
-  Pid process = 0;                     // Another process that the wait leads into.
+  const Thread* next = nullptr;         // Null at the end of a chain that is not a cycle.
+  Evidence evidence;                    // For `next`: the least certain of the edges that lead there.
+  Threads alternatives;                 // For an inferred edge: the threads that are as plausible as `next`.
+  const record::Pool* pool = nullptr;   // The pool that the wait goes through, or ends in.
+  const record::Pool* queue = nullptr;  // The pool whose queue has to move for the wait to end.
+  Pid process = 0;                      // Another process that the wait leads into.
+  // The suspended tasks, and the things that they await, that lie between the thread and `next`.
+  std::vector<const AwaitNode*> path;
+  std::optional<std::size_t> path_cycle_from;  // The member of `path` that its last leads back to.
 };
 
 enum class Outlook : std::uint8_t {
@@ -53,7 +56,11 @@ struct Chain {
   // The last step that waits for such a thing, or null.
   [[nodiscard]] const Step* find(std::initializer_list<Awaits> kinds) const;
   // The pool in which the chain ends with no thread to blame, or null.
-  [[nodiscard]] const record::Pool* end_pool() const { return last().next == nullptr ? last().pool : nullptr; }
+  [[nodiscard]] const record::Pool* end_pool() const;
+  // The suspended task, promise or handed-back task in which the chain ends, or null.
+  [[nodiscard]] const AwaitNode* end_await() const;
+  // The last suspended task after the chain's last thread, or null.
+  [[nodiscard]] const AwaitNode* last_suspended() const;
   [[nodiscard]] Pid end_process(const Analysis& analysis) const;
   // The chain up to and including one step, with that step as its root.
   [[nodiscard]] Chain ending_at(const Step& step) const;
@@ -61,6 +68,10 @@ struct Chain {
 
 // The chain of one thread that waits for nothing in particular.
 Chain chain_of(const Thread& thread);
+
+const record::ShutdownPhase* phase_under_way(const record::Lifecycle& lifecycle);
+// True if a deadline of the shutdown has passed, or a task on the chain has left a stop request unanswered.
+bool is_overdue(const Analysis& analysis, const Chain& chain);
 
 struct Chains {
   std::vector<Chain> exits;   // From the starts to each root cause.

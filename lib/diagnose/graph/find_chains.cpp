@@ -45,7 +45,7 @@ auto shape_of(const Analysis& analysis, const Chain& chain) {
                        has_task ? task->name + task->site.file + std::to_string(task->site.line) : "",
                        has_task && task->stop_seen_at, step.pool != nullptr ? step.pool->id : 0);
   }
-  return std::tuple(shape, chain.outlook, chain.last().process);
+  return std::tuple(shape, chain.outlook, chain.last().process, chain.end_await());
 }
 
 std::vector<int> descriptors_at_end(const Analysis& analysis, const Chain& chain) {
@@ -112,6 +112,10 @@ class ChainFinder {
     for (const Threads* threads : {&in_cycles, &others}) {
       for (const Thread* thread : *threads) add_chains_from(graph_.threads.at(thread), Start::none, chains_.proven);
     }
+    for (const AwaitNode& await : awaits_of(analysis_.target())) {
+      const NodeId node = graph_.awaits.at(&await);
+      if (search_.is_in_deadlock(node)) add_chains_from(node, Start::none, chains_.proven);
+    }
   }
 
   // With no exit under way, an idle server looks just like a stuck one, so only what is proven counts. A cycle that
@@ -120,7 +124,8 @@ class ChainFinder {
     if (chain.start == Start::none) {
       const auto is_frozen = [&](const Step& step) {
         const bool is_tied = step.evidence.certainty == Certainty::seen || step.awaits == Awaits::file_lock;
-        return is_tied && analysis_.wait(*step.thread).proven && analysis_.progress(*step.thread) == Progress::blocked;
+        return is_tied && step.thread != nullptr && analysis_.wait(*step.thread).proven &&
+               analysis_.progress(*step.thread) == Progress::blocked;
       };
       return chain.outlook == Outlook::proven || (chain.is_deadlock && std::ranges::all_of(chain.steps, is_frozen));
     }
@@ -137,17 +142,22 @@ class ChainFinder {
     if (twin == variants.end() && variants.size() < variant_limit) return false;
     Chain& kept = chains[twin != variants.end() ? *twin : variants.back()];
     const auto differing = std::ranges::mismatch(kept.steps, chain.steps, {}, &Step::thread, &Step::thread);
-    if (differing.in2 != chain.steps.end()) kept.same_for.push_back(differing.in2->thread);
+    if (differing.in2 != chain.steps.end() && differing.in2->thread != nullptr)
+      kept.same_for.push_back(differing.in2->thread);
     return true;
   }
 
   [[nodiscard]] Chain chain_along(const Path& path, Start start) const {
-    Chain chain{.start = start, .is_deadlock = path.is_deadlock};
-    for (std::size_t index = 0; index < path.hops.size(); ++index) {
+    const bool cycle_has_no_thread = path.cycle_from && graph_.nodes[path.hops.back().node].thread == nullptr;
+    Chain chain{.start = start, .is_deadlock = path.is_deadlock && !cycle_has_no_thread};
+    for (std::size_t index = 0; index < path.hops.size() - (cycle_has_no_thread ? 1 : 0); ++index) {
       const Node& node = graph_.nodes[path.hops[index].node];
-      if (index == 0 && node.thread == nullptr) chain.steps.push_back({.awaits = Awaits::pool_termination});
+      if (index == 0 && node.thread == nullptr)
+        chain.steps.push_back({.awaits = node.await != nullptr ? Awaits::nothing : Awaits::pool_termination});
+      if (index == path.cycle_from && cycle_has_no_thread)
+        chain.steps.back().path_cycle_from = chain.steps.back().path.size();
       if (!chain.steps.empty()) extend(chain.steps.back(), path, index);
-      if (index == path.cycle_from) chain.cycle_from = chain.steps.size();
+      if (index == path.cycle_from && !cycle_has_no_thread) chain.cycle_from = chain.steps.size();
       if (node.thread == nullptr || (path.cycle_from && index + 1 == path.hops.size())) continue;
       const ResolvedWait& wait = analysis_.wait(*node.thread);
       chain.steps.push_back(
@@ -169,7 +179,8 @@ class ChainFinder {
     step.next = node.thread;
     if (node.pool != nullptr && step.pool == nullptr) step.pool = node.pool;
     if (node.kind == NodeKind::children) step.awaits = Awaits::child;
-    step.through_queue = step.through_queue || node.kind == NodeKind::queue;
+    if (node.kind == NodeKind::queue) step.queue = node.pool;
+    if (node.await != nullptr) step.path.push_back(node.await);
     if (step.thread != nullptr && node.pid != step.thread->pid) step.process = node.pid;
     if (edge == nullptr || edge->evidence.text.empty() || step.evidence.certainty == Certainty::inferred) return;
     step.evidence = edge->evidence;
@@ -181,13 +192,13 @@ class ChainFinder {
   }
 
   [[nodiscard]] Outlook outlook_of(const Path& path) const {
-    const auto last_thread = std::find_if(path.hops.rbegin(), path.hops.rend(), [&](const Path::Hop& hop) {
-      return graph_.nodes[hop.node].thread != nullptr;
+    const auto last_waiter = std::find_if(path.hops.rbegin(), path.hops.rend(), [&](const Path::Hop& hop) {
+      return graph_.nodes[hop.node].thread != nullptr || graph_.nodes[hop.node].await != nullptr;
     });
     if (liveness_.draining[path.hops.back().node]) return Outlook::draining;
-    if (last_thread == path.hops.rend()) return Outlook::undecided;
-    if (liveness_.proven_stuck[last_thread->node]) return Outlook::proven;
-    return liveness_.may_clear[last_thread->node] ? Outlook::undecided : Outlook::stuck;
+    if (last_waiter == path.hops.rend()) return Outlook::undecided;
+    if (liveness_.proven_stuck[last_waiter->node]) return Outlook::proven;
+    return liveness_.may_clear[last_waiter->node] ? Outlook::undecided : Outlook::stuck;
   }
 
   // The last step of the cycle whose source file is known. Any thread of a cycle could break it, but the reader cannot
@@ -204,7 +215,7 @@ class ChainFinder {
   [[nodiscard]] std::size_t find_root(const Chain& chain) const {
     std::size_t root = chain.steps.size() - 1;
     if (chain.cycle_from) return last_step_with_source(chain);
-    if (chain.outlook == Outlook::draining) return root;
+    if (chain.outlook == Outlook::draining || chain.end_await() != nullptr) return root;
     for (; root > 0; --root) {
       const Thread& thread = *chain.steps[root].thread;
       const Thread* caller = chain.steps[root - 1].thread;
@@ -214,8 +225,18 @@ class ChainFinder {
     return root;
   }
 
+  void add_possibly_related_to_await(Chain& chain) const {
+    const Thread* waiter =
+        chain.last_thread() != nullptr ? chain.last_thread() : analysis_.thread(analysis_.target().pid);
+    if (waiter == nullptr || analysis_.progress_of(*chain.end_await()).state != AwaitState::pending) return;
+    chain.possibly_related = find_possibly_related(analysis_, *waiter, chain.threads());
+    std::erase_if(chain.possibly_related, [](const Thread* thread) { return !thread->stack; });
+    chain.untied_work = find_untied_work(analysis_, *waiter, chain.possibly_related, true);
+  }
+
   void add_possibly_related(Chain& chain) const {
     const Step& last = chain.last();
+    if (chain.end_await() != nullptr) return add_possibly_related_to_await(chain);
     if (last.thread == nullptr || last.next != nullptr || last.pool != nullptr || chain.outlook == Outlook::draining)
       return;
     const Awaits what = analysis_.wait(*last.thread).what;

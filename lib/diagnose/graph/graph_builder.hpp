@@ -41,6 +41,14 @@ class GraphBuilder {
   std::optional<Edge> edge_into_pool(const Thread& waiter);
   std::optional<Edge> edge_for_foreign_future(const Thread& worker);
 
+  // await_edges.cpp: suspended tasks, and what they await.
+  void add_await_nodes(const model::Process& process);
+  void add_await_edges(const model::Process& process);
+  void add_edges_by_state(NodeId node, const AwaitNode& await, const record::Pool* pool);
+  void add_edges_to_suspended(NodeId node, Pid pid, const record::Pool& pool, bool is_draining);
+  [[nodiscard]] std::optional<Edge> edge_to_await(Pid pid, record::AwaitId id) const;
+  [[nodiscard]] bool has_only_waiting_workers(Pid pid, const record::Pool& pool) const;
+
   // process_edges.cpp: descriptors, file locks and other processes.
   [[nodiscard]] bool is_readable(Pid pid) const;
   NodeId process_exit(Pid pid);
@@ -58,6 +66,7 @@ class GraphBuilder {
   const Analysis& analysis_;
   WaitGraph graph_;
   std::map<Key, NodeId> shared_;
+  std::map<std::pair<Pid, record::AwaitId>, NodeId> awaits_by_id_;
   NodeId timer_ = 0, outside_ = 0;
 };
 

@@ -72,6 +72,7 @@ NodeSet find_may_clear(const Analysis& analysis, const WaitGraph& graph) {
 
 NodeSet find_proven_stuck(const Analysis& analysis, const WaitGraph& graph) {
   const auto is_live = [&](const Node& node) {
+    if (node.await != nullptr) return !analysis.progress_of(*node.await).is_proven;
     if (node.thread == nullptr || is_held_by_a_stop(analysis, *node.thread)) return false;
     return !analysis.wait(*node.thread).proven || std::ranges::none_of(node.edges, is_cause);
   };

@@ -43,6 +43,7 @@ NodeId GraphBuilder::pool_termination(Pid pid, const record::Pool& pool) {
         add_edge(node, graph_.threads.at(thread), seen("the flight record says that it is the pool's worker"));
       }
     }
+    add_edges_to_suspended(node, pid, pool, is_draining);
     if (graph_.nodes[node].edges.empty()) add_escape(node, pool.ledger.delayed > 0 ? timer_ : outside_);
   });
 }
@@ -72,11 +73,12 @@ std::optional<Edge> GraphBuilder::edge_into_pool(const Thread& waiter) {
   const ResolvedWait& wait = analysis_.wait(waiter);
   const record::Pool* pool = analysis_.pool(waiter.pid, wait.recorded->pool);
   if (wait.what == Awaits::task_result) {
+    if (const auto edge = edge_to_await(waiter.pid, wait.recorded->await)) return edge;
     if (const Thread* runner = analysis_.thread_running(waiter.pid, wait.recorded->task))
       return Edge{running_task(*runner, pool)};
   }
   if (pool != nullptr && wait.what == Awaits::pool_termination) return Edge{pool_termination(waiter.pid, *pool)};
-  if (pool != nullptr && (wait.what == Awaits::queue_space || pool->ledger.queued > 0))
+  if (pool != nullptr && (wait.what == Awaits::queue_space || pool->ledger.queued > pool->ledger.suspended))
     return Edge{pool_queue(waiter.pid, *pool)};
   return Edge{ownerless_object(waiter)};
 }
@@ -89,7 +91,7 @@ std::optional<Edge> GraphBuilder::edge_for_foreign_future(const Thread& worker) 
     return wait.kind == model::WaitKind::future && !wait.timed && analysis_.progress(*thread) == Progress::blocked;
   };
   const record::Pool* pool = waits_for_future(&worker) ? analysis_.pool(worker.pid, worker.slot.worker_of) : nullptr;
-  if (pool == nullptr || pool->ledger.queued <= pool->ledger.delayed ||
+  if (pool == nullptr || record::count_ready(pool->ledger) == 0 ||
       !std::ranges::all_of(analysis_.workers_of(worker.pid, *pool), waits_for_future)) {
     return std::nullopt;
   }

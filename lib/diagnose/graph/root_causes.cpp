@@ -19,6 +19,14 @@ RootCauseSearch::RootCauseSearch(const WaitGraph& graph, const Liveness& livenes
   deadlocks_ = find_components(within_cycles);
   component_is_reported_.resize(components_.is_sink.size());
   deadlock_is_reported_.resize(deadlocks_.is_sink.size());
+  component_has_thread_ = find_those_with_threads(components_);
+  deadlock_has_thread_ = find_those_with_threads(deadlocks_);
+}
+
+NodeSet RootCauseSearch::find_those_with_threads(const Components& components) const {
+  NodeSet found(components.is_sink.size());
+  for (const auto& [thread, id] : graph_.threads) found[components.of[id]] = true;
+  return found;
 }
 
 std::vector<const Edge*> RootCauseSearch::choose_edges(NodeId id) const {
@@ -63,13 +71,13 @@ std::vector<Path> RootCauseSearch::search_from(NodeId start) {
     const NodeId component = components_.of[id];
     const bool is_thread = graph_.nodes[id].thread != nullptr;
     if (is_in_deadlock(id)) {
-      if (is_thread && !deadlock_is_reported_[deadlocks_.of[id]]) {
+      if ((is_thread || !deadlock_has_thread_[deadlocks_.of[id]]) && !deadlock_is_reported_[deadlocks_.of[id]]) {
         deadlock_is_reported_[deadlocks_.of[id]] = component_is_reported_[component] = true;
         add_cycle(paths.emplace_back(path_to(id)), deadlocks_);
         paths.back().is_deadlock = true;
       }
     } else if (components_.is_sink[component] && !component_is_reported_[component] && !liveness_.cycle_bound[id] &&
-               (is_thread || !components_.has_cycle[component])) {
+               (is_thread || !component_has_thread_[component])) {
       component_is_reported_[component] = true;
       paths.push_back(path_to(id));
       if (components_.has_cycle[component]) add_cycle(paths.back(), components_);

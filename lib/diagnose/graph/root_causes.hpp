@@ -16,7 +16,7 @@ struct Path {
     const Edge* edge = nullptr;
   };
   std::vector<Hop> hops;
-  // Set if the last node is a thread that is on the path twice: the index of its first hop.
+  // Set if the last node is on the path twice: the index of its first hop. It is a thread, if the cycle has one.
   std::optional<std::size_t> cycle_from;
   bool is_deadlock = false;
 };
@@ -34,6 +34,7 @@ class RootCauseSearch {
  private:
   [[nodiscard]] std::vector<const Edge*> choose_edges(NodeId id) const;
   [[nodiscard]] Path path_to(NodeId node) const;
+  [[nodiscard]] NodeSet find_those_with_threads(const Components& components) const;
   void add_cycle(Path& path, const Components& components) const;
 
   const WaitGraph& graph_;
@@ -41,6 +42,7 @@ class RootCauseSearch {
   std::vector<std::vector<const Edge*>> followed_;  // For each node.
   Components components_, deadlocks_;
   NodeSet reached_, component_is_reported_, deadlock_is_reported_;
+  NodeSet component_has_thread_, deadlock_has_thread_;
   std::vector<Path::Hop> came_from_;  // For each node that was reached: its predecessor, and the edge from that.
 };
 

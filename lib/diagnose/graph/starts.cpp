@@ -53,6 +53,7 @@ bool merely_waits(const Analysis& analysis, const Thread& main) {
     case Awaits::signal:
     case Awaits::event:
     case Awaits::descriptors: return !is_stopped(main) && analysis.facts(main).contexts.empty();
+    case Awaits::task_result: return analysis.wait(main).recorded->kind == record::WaitKind::promise;
     default: return false;
   }
 }

@@ -13,12 +13,14 @@ GraphBuilder::GraphBuilder(const Analysis& analysis) : analysis_(analysis) {
   for (const model::Process& process : analysis.snapshot().processes) {
     for (const Thread& thread : process.threads)
       graph_.threads[&thread] = add_node({.pid = process.pid, .thread = &thread});
+    add_await_nodes(process);
   }
 }
 
 WaitGraph GraphBuilder::build() && {
   for (const model::Process& process : analysis_.snapshot().processes) {
     for (const Thread& thread : process.threads) add_wait(thread);
+    add_await_edges(process);
     for (const record::Pool& pool : analysis_.pools(process.pid))
       graph_.pools[{process.pid, pool.id}] = pool_termination(process.pid, pool);
   }

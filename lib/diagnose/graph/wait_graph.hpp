@@ -13,6 +13,7 @@ using NodeId = std::uint32_t;
 enum class NodeKind : std::uint8_t {
   thread,
   task,
+  await,       // A suspended task, or the promise, join or task that one awaits.
   pool,        // Its termination.
   queue,       // A pool's queue, which moves when any worker is free.
   lock,        // A mutex, an initialiser or a file lock.
@@ -56,6 +57,7 @@ struct Node {
   Pid pid = 0;
   const Thread* thread = nullptr;
   const record::Pool* pool = nullptr;
+  const AwaitNode* await = nullptr;
   bool progresses = false;  // The node makes progress by itself, whatever its edges lead to.
   std::vector<Edge> edges;  // In an order that does not depend on thread ids.
 };
@@ -63,6 +65,7 @@ struct Node {
 struct WaitGraph {
   std::vector<Node> nodes;
   std::unordered_map<const Thread*, NodeId> threads;
+  std::unordered_map<const AwaitNode*, NodeId> awaits;
   std::map<std::pair<Pid, record::PoolId>, NodeId> pools;
 };
 

@@ -84,6 +84,7 @@ const record::HoldCounter* counter_at(const std::optional<model::Recording>& rec
 
 Analysis::Analysis(model::Snapshot snapshot, bool exiting) : SnapshotIndex(std::move(snapshot), exiting) {
   for (const model::Process& process : this->snapshot().processes) {
+    judge_awaits(*this, process, awaits_);
     const TransferFinder transfers(*this, process);
     for (const Thread& thread : process.threads) threads_[&thread] = judge(*this, transfers, thread);
     // Workers that take turns at a lock may each get too few turns in one window to show that they get on.
@@ -115,8 +116,9 @@ PoolProgress Analysis::progress_of(Pid pid, const record::Pool& pool) const {
       return task.pool == pool.id && -task.started_at >= owner.window;
     });
   };
+  const bool has_fewer_suspended = pool.ledger.suspended > 0 && pool.ledger.suspended < before.suspended;
   progress.is_draining =
-      progress.tasks_run > 0 && (pool.ledger.queued > pool.ledger.delayed ||
+      progress.tasks_run > 0 && (record::count_ready(pool.ledger) > 0 || has_fewer_suspended ||
                                  (pool.ledger.active > 0 && std::ranges::none_of(owner.threads, runs_a_long_task)));
   return progress;
 }

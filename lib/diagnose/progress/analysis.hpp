@@ -3,6 +3,7 @@
 
 #include <unordered_map>
 
+#include "diagnose/progress/awaits.hpp"
 #include "diagnose/progress/transfers.hpp"
 #include "diagnose/progress/trends.hpp"
 
@@ -42,12 +43,14 @@ class Analysis : public SnapshotIndex {
   [[nodiscard]] bool advances(const Thread& thread) const { return progress(thread) >= Progress::active; }
 
   [[nodiscard]] PoolProgress progress_of(Pid pid, const record::Pool& pool) const;
+  [[nodiscard]] const AwaitProgress& progress_of(const AwaitNode& node) const { return awaits_.at(&node); }
   // The counter that the thread waits for, now and at the start of the window. Either may be null.
   [[nodiscard]] std::pair<const record::HoldCounter*, const record::HoldCounter*> holds_awaited(
       const Thread& thread) const;
 
  private:
   std::unordered_map<const Thread*, ThreadProgress> threads_;
+  AwaitProgresses awaits_;
 };
 
 }  // namespace poolstat::diagnose

@@ -1,6 +1,6 @@
 #include <algorithm>
 
-#include "diagnose/rules/rule.hpp"
+#include "diagnose/rules/await_causes.hpp"
 #include "diagnose/text/service_phrases.hpp"
 #include "diagnose/text/state_phrases.hpp"
 #include "diagnose/threads/services.hpp"
@@ -46,9 +46,9 @@ Cause draining_pool(const Analysis& analysis, const Chain& chain, const record::
   const PoolProgress progress = analysis.progress_of(pid, pool);
   const double window = Seconds(analysis.process(pid)->window).count();
   const double rate = static_cast<double>(progress.tasks_run) / window;
-  const std::string pace =
-      fmt::format("{} has {} left and completes {:.{}f} a second", pool.shutdown_at ? "It" : pool_of(pool),
-                  model::format_count(progress.tasks_left, "task"), rate, rate < 10 ? 1 : 0);
+  const std::string pace = fmt::format("{} has {} left and completes {:.{}f} a second",
+                                       pool.shutdown_at && chain.last().path.empty() ? "It" : pool_of(pool),
+                                       model::format_count(progress.tasks_left, "task"), rate, rate < 10 ? 1 : 0);
   if (progress.tasks_left >= progress.tasks_left_before)
     return note(pace + ", but new ones arrive as fast, so no end is in sight.", "");
 
@@ -86,7 +86,29 @@ Cause converging_loop(const Analysis& analysis, const Thread& thread, const Conv
   return cause;
 }
 
+Cause clearing_await(const Analysis& analysis, const Chain& chain) {
+  const AwaitNode& end = *chain.end_await();
+  const AwaitProgress& progress = analysis.progress_of(end);
+  std::string summary = describe_last_await(analysis, chain);
+  Span time_left = progress.due_in.value_or(Span::zero());
+  if (progress.state == AwaitState::shrinking) {
+    const Span window = analysis.process(chain.end_process(analysis))->window;
+    const std::uint64_t ended = progress.count_before - progress.count;
+    time_left = std::chrono::duration_cast<Span>(std::min<Seconds>(
+        Seconds(window) * static_cast<double>(progress.count) / static_cast<double>(ended), std::chrono::years(100)));
+    summary += fmt::format(". The number fell by {} in {}: about {} to go", ended, model::format_duration(window),
+                           model::format_duration(time_left));
+  } else if (!is_suspended(end)) {
+    summary += ", which is due in " + model::format_duration(time_left);
+  }
+  Cause cause = note(summary + ".", "nothing, if that is soon enough.");
+  cause.now = wait_about(time_left);
+  cause.is_outside_the_code = true;
+  return cause;
+}
+
 std::optional<Cause> word_backlog(const Analysis& analysis, const Chain& chain) {
+  if (chain.end_await() != nullptr) return clearing_await(analysis, chain);
   if (const record::Pool* pool = chain.end_pool()) return draining_pool(analysis, chain, *pool);
   const Thread& thread = *chain.last_thread();
   const std::string window = model::format_duration(analysis.process_of(thread).window);
@@ -133,7 +155,8 @@ Rule rules::backlog() {
                     "Mark tasks that need not run at shutdown with OnShutdown::skip."},
           .on_chain = word_backlog,
           .for_draining = true,
-          .needs_stacks = false};
+          .needs_stacks = false,
+          .for_awaits = true};
 }
 
 }  // namespace poolstat::diagnose

@@ -109,7 +109,8 @@ Rule rules::lock_blocks_exit() {
                     "Stop the holder's thread before closing what depends on the lock.",
                     "Wait on a condition variable, which releases the lock, instead of sleeping.",
                     "Use poolstat::Mutex::lock_or_stop() in tasks, so that a stop request ends the wait."},
-          .on_chain = word_lock_blocks_exit};
+          .on_chain = word_lock_blocks_exit,
+          .for_awaits = true};
 }
 
 }  // namespace poolstat::diagnose

@@ -15,21 +15,25 @@ bool waits_for_unstarted_work(const Analysis& analysis, const Thread& worker) {
 std::optional<Cause> word_pool_starvation(const Analysis& analysis, const Chain& chain) {
   if (!chain.is_deadlock) return std::nullopt;
   const auto cycle = std::span(chain.steps).subspan(*chain.cycle_from);
-  const auto step = std::ranges::find_if(cycle, &Step::through_queue);
-  if (step == cycle.end() || step->pool == nullptr) return std::nullopt;
-  const record::Pool& pool = *step->pool;
+  const auto step = std::ranges::find_if(cycle, [](const Step& next) { return next.queue != nullptr; });
+  if (step == cycle.end()) return std::nullopt;
+  const record::Pool& pool = *step->queue;
   const Threads workers = analysis.workers_of(step->thread->pid, pool);
   const auto is_starving = [&](const Thread* worker) { return waits_for_unstarted_work(analysis, *worker); };
   if (!std::ranges::all_of(workers, is_starving)) return std::nullopt;
 
   const bool is_seen = step->evidence.certainty == model::Certainty::seen;
+  const char* awaited = !step->path.empty() ? "work that needs a worker of that pool"
+                        : is_seen           ? "work that has not started"
+                                            : "the std::future of a queued task";
   Cause cause{.summary = fmt::format("{} worker of {} ({}) waits for {}, so none is left to run the {} queued.",
-                                     chain.is_inferred() ? "every" : "Every", pool_of(pool), workers.size(),
-                                     is_seen ? "work that has not started" : "the std::future of a queued task",
+                                     chain.is_inferred() ? "every" : "Every", pool_of(pool), workers.size(), awaited,
                                      model::format_count(pool.ledger.queued, "task")),
               .advice =
                   "do not wait inside a task for another task of the same pool: run that work inline, or give it a "
                   "pool of its own."};
+  if (!step->path.empty())
+    cause.advice = "do not block a worker on a future: co_await it, or attach the rest of the task with then.";
   for (const Thread* worker : workers) {
     if (worker != chain.last_thread() && cause.details.size() < 3)
       cause.details.push_back(fmt::format("{} {}.", who(analysis, *worker), waits_for(analysis, *worker)));

@@ -30,6 +30,7 @@ struct Cause {
   bool is_outside_the_code = false;
   std::string now;           // The operator's step, in lower case, if the usual one for such a chain does not fit.
   bool is_doubtful = false;  // The chain neither shows that the exit is stuck nor that it gets on.
+  const AwaitNode* root_task = nullptr;  // Set if the root is a suspended task, and no thread.
 };
 
 struct Rule {
@@ -49,6 +50,7 @@ struct Rule {
   bool for_any_task = false;  // The rule is also given each task that has left a stop request unanswered.
   bool needs_stacks = true;   // A flight record alone cannot show this of a chain, so `poolstat top` leaves it out.
   bool is_lost_work = false;  // The finding is about tasks that are lost already, not about a hang.
+  bool for_awaits = false;    // The rule is also given the chains that end in an await, and not in a thread or a pool.
 };
 
 namespace rules {

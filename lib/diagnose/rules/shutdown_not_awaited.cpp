@@ -34,6 +34,8 @@ Findings find_shutdown_not_awaited(const Analysis& analysis, const model::Proces
     };
     for (const Thread& thread : process.threads) add_tasks_of(thread.tid, thread.slot);
     for (const record::Thread& slot : process.recording->dead_threads) add_tasks_of(slot.tid, slot);
+    if (ledger.suspended > 0)
+      finding.details.push_back(fmt::format("Of the queued tasks, {} had been suspended.", ledger.suspended));
     findings.push_back(std::move(finding));
   }
   return findings;

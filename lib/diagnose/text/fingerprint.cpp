@@ -53,6 +53,22 @@ std::string object_of(const Analysis& analysis, const Thread& thread) {
   return fmt::format("{} {}", model::name_of(wait.kind), name);
 }
 
+std::set<std::string> names_at_await(const Analysis& analysis, const Chain& chain) {
+  const auto name_of_await = [](const AwaitNode& node) {
+    // A task's name may hold a request's id, and its function does not.
+    return node.group.stack.empty() ? node.group.name : model::fold_function(node.group.stack.front().function);
+  };
+  const Step& last = chain.last();
+  std::set<std::string> names{name_of_await(*chain.end_await())};
+  for (const AwaitNode* node : std::span(last.path).subspan(last.path_cycle_from.value_or(last.path.size())))
+    names.insert(name_of_await(*node));
+  if (last.path_cycle_from) return names;
+  const AwaitNode* task = chain.last_suspended();
+  if (task != nullptr || last.thread != nullptr)
+    names.insert(task != nullptr ? name_of_await(*task) : place_of(analysis, *last.thread));
+  return names;
+}
+
 }  // namespace
 
 std::string fingerprint_of(model::FindingId id, const std::set<std::string>& names) {
@@ -67,6 +83,7 @@ std::string fingerprint_of(model::FindingId id, const std::set<std::string>& nam
 }
 
 std::set<std::string> names_on(const Analysis& analysis, const Chain& chain, bool by_task) {
+  if (chain.end_await() != nullptr) return names_at_await(analysis, chain);
   if (const record::Pool* pool = chain.end_pool()) return {pool->name};
   const Thread& root = *chain.root_thread();
   if (by_task) return {unanswered_stop(root)->name};

@@ -69,9 +69,9 @@ std::string cut_at_clause(const std::string& sentence) {
 
 std::string as_clause(std::string sentence) {
   for (const std::string_view word :
-       {"A ",       "Deadlock",    "Every ",      "If ",    "It ",  "Its ",     "Just ",   "Lock ",
-        "Look ",    "Meanwhile ",  "Most likely", "Mutex ", "No ",  "Nothing ", "Only ",   "Pool \"",
-        "Process ", "Read-write ", "Task ",       "That ",  "The ", "There",    "Thread ", "Whether "}) {
+       {"A ",         "Deadlock",    "Every ", "If ",   "It ",      "Its ",     "Just ",   "Lock ",    "Look ",
+        "Meanwhile ", "Most likely", "Mutex ", "No ",   "Nothing ", "Only ",    "Pool \"", "Process ", "Read-write ",
+        "Task ",      "That ",       "The ",   "There", "Thread ",  "Whether ", "Work ",   "Another "}) {
     if (sentence.starts_with(word)) sentence.front() = static_cast<char>(std::tolower(sentence.front()));
   }
   return sentence;

@@ -100,7 +100,8 @@ std::optional<std::string> step_for_descriptor(const Analysis& analysis, const C
 
 std::string step_for_chain(const Analysis& analysis, const Chain& chain, const model::Finding& finding) {
   const Thread* last = chain.last_thread();
-  if (last == nullptr) return nothing_but_kill(analysis, false);
+  if (last == nullptr || chain.end_await() != nullptr)
+    return nothing_but_kill(analysis, chain.outlook == Outlook::proven);
   const auto left = chain.cycle_from || chain.end_pool() != nullptr ? std::nullopt : ends_by_itself_in(analysis, *last);
   if (left && (*left <= time_allowed(analysis) || last->pid == analysis.target().pid))
     return fmt::format("wait about {}, if that can be spared.", model::format_duration(*left));

@@ -158,7 +158,8 @@ model::Link link_of(const Analysis& analysis, const Step& step) {
   if (polls)
     link.waits_for = (analysis.progress(thread) == Progress::spinning ? "spins" : "polls") + until(analysis, thread);
   link.state = reported_state(analysis, thread);
-  if (step.next != nullptr) {
+  if (step.next != nullptr ||
+      std::ranges::any_of(step.path, [](const AwaitNode* node) { return is_suspended(*node); })) {
     link.certainty = step.evidence.certainty;
     link.evidence = step.evidence.text;
     for (const Thread* other : step.alternatives) link.alternatives.push_back(other->tid);
@@ -179,7 +180,7 @@ std::string join_list(const std::vector<std::string>& items, std::size_t limit) 
 // Only the report's own words are changed. A thread's name keeps its case.
 std::string capitalised(std::string text) {
   for (const std::string_view word :
-       {"task ", "thread ", "pool \"", "the ", "a ", "mutex ", "lock ", "read-write lock "}) {
+       {"task ", "work ", "thread ", "pool \"", "the ", "a ", "mutex ", "lock ", "read-write lock "}) {
     if (text.starts_with(word)) text.front() = static_cast<char>(text.front() - 'a' + 'A');
   }
   return text;

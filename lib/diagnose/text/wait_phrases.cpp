@@ -61,9 +61,13 @@ std::string recorded_wait(const Analysis& analysis, const Thread& thread) {
     case record::WaitKind::future: {
       const bool running = analysis.thread_running(thread.pid, wait.task) != nullptr;
       const std::string task = wait.name.empty() ? "a task" : fmt::format("task \"{}\"", wait.name);
+      if (wait.await != 0) return "waits for the result of " + task;
       return fmt::format("waits for the result of {}{}", task,
                          running ? "" : ", which " + of_pool + " has not started");
     }
+    case record::WaitKind::promise:
+      return wait.name.empty() ? "waits for a promise" : fmt::format("waits for promise \"{}\"", wait.name);
+    case record::WaitKind::join: return "waits for a combination of futures";
     case record::WaitKind::queue_space: return "waits for room in the queue of " + of_pool;
     case record::WaitKind::lock:
     case record::WaitKind::shared_lock: return "wants " + lock_of(analysis, thread);

@@ -19,6 +19,8 @@ model::Span total(model::Span left, model::Span elapsed) {
 Awaits of_recorded(record::WaitKind kind) {
   switch (kind) {
     case record::WaitKind::termination: return Awaits::pool_termination;
+    case record::WaitKind::promise:
+    case record::WaitKind::join:
     case record::WaitKind::future: return Awaits::task_result;
     case record::WaitKind::queue_space: return Awaits::queue_space;
     case record::WaitKind::sleep: return Awaits::time;

@@ -22,7 +22,7 @@ enum class Awaits : std::uint8_t {
   file_lock,
   child,
   pool_termination,
-  task_result,
+  task_result,  // The future of a task, a Promise or a when_all.
   queue_space,
   holds,
   library_tasks,   // A library's call that returns when the tasks that it runs have ended.

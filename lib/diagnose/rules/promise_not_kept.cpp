@@ -1,0 +1,39 @@
+#include "diagnose/rules/await_causes.hpp"
+
+namespace poolstat::diagnose {
+namespace {
+
+std::optional<Cause> word_promise_not_kept(const Analysis& analysis, const Chain& chain) {
+  if (!ends_in(analysis, chain, AwaitState::pending) || chain.end_await()->kind != record::AwaitNodeKind::promise)
+    return std::nullopt;
+  const record::SuspendedGroup& promise = chain.end_await()->group;
+  const std::string site = model::format_site(promise.site);
+  Cause cause = cause_at_await(
+      analysis, chain, describe_last_await(analysis, chain) + ", which nobody has kept.",
+      fmt::format("keep {} on every path, or destroy it so that the wait throws; do that before waiting for the "
+                  "shutdown, and keep whatever answers it running until then.",
+                  name_of_awaited(*chain.end_await())));
+  cause.details.insert(cause.details.begin(),
+                       fmt::format("The promise{} still exists, and has neither a value nor an error.",
+                                   site.empty() ? "" : ", made at " + site + ","));
+  weigh_open_wait(analysis, chain, cause);
+  return cause;
+}
+
+}  // namespace
+
+Rule rules::promise_not_kept() {
+  return {.title = "The exit waits for a promise that nobody has kept",
+          .meaning =
+              "A coroutine, a continuation or a thread waits for a poolstat::Promise that is still stored somewhere, "
+              "as in a table of pending requests. Any thread might keep it, so none is blamed. For the first 10 s this "
+              "is only a warning without --exiting, or while a task, a timer or a connection may bring the answer.",
+          .fixes = {"Fail or destroy the pending promises when the connection or thread that answers them stops.",
+                    "Stop what keeps the promises only after the pool that awaits them has drained.",
+                    "Close the pool with close(), which cancels what is left when the drain time is over."},
+          .on_chain = word_promise_not_kept,
+          .needs_stacks = false,
+          .for_awaits = true};
+}
+
+}  // namespace poolstat::diagnose
