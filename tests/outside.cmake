@@ -20,14 +20,14 @@ poolstat_add_test(capture LINK poolstat_test_tool poolstat_capture
   SOURCES capture/harm_test.cpp capture/program_state_test.cpp capture/stacks_test.cpp capture/titles_test.cpp
           capture/waits_test.cpp)
 poolstat_add_test(diagnose LINK poolstat_calls poolstat_diagnose
-  SOURCES diagnose/graph_test.cpp diagnose/language_calls_test.cpp diagnose/library_calls_test.cpp
+  SOURCES diagnose/awaits_test.cpp diagnose/graph_test.cpp diagnose/language_calls_test.cpp diagnose/library_calls_test.cpp
           diagnose/progress_test.cpp diagnose/rules_test.cpp)
 poolstat_add_test(render LINK poolstat_test_tool nlohmann_json::nlohmann_json
   SOURCES render/schema_test.cpp render/views_test.cpp)
 target_include_directories(render_test SYSTEM PRIVATE ${POOLSTAT_VALIJSON})
 poolstat_add_test(tool LINK poolstat_test_tool nlohmann_json::nlohmann_json
   SOURCES tool/commands_test.cpp tool/ending_test.cpp tool/post_mortem_test.cpp tool/snapshot_test.cpp
-          tool/ci_test.cpp tool/failed_reads_test.cpp tool/targets_test.cpp
+          tool/suspended_test.cpp tool/ci_test.cpp tool/failed_reads_test.cpp tool/targets_test.cpp
           tool/instrumented_test.cpp tool/released_test.cpp tool/unmodified_test.cpp tool/untrusted_test.cpp)
 poolstat_add_test(catalogue SOURCES tool/catalogue_test.cpp LINK poolstat_test_tool)
 foreach(test capture catalogue render tool)

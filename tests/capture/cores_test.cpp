@@ -32,7 +32,8 @@ std::string kernel_core(Child& target) {
 }
 
 TEST_CASE("a core gives the stacks, owners, tasks and verdict of the live look") {
-  const std::string sample = GENERATE("task_waits_for_lock", "join_under_lock", "stdio_lock_at_exit", "owner_gone");
+  const std::string sample = GENERATE("task_waits_for_lock", "join_under_lock", "stdio_lock_at_exit", "owner_gone",
+                                      "promise_not_kept", "await_cycle", "awaits_closed_pool");
   const bool by_kernel = GENERATE(false, true);
   Child target(dumping(sample_path(sample)));
   target.settle();

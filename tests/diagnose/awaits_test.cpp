@@ -220,6 +220,33 @@ TEST_CASE("a worker that blocks on a coroutine of its own pool starves it, unles
   CHECK(service.diagnose().findings.empty());
 }
 
+TEST_CASE("a wait for a group's child leads to the worker that runs it, though it is nested too deep to be named") {
+  Process process;
+  record::Pool& pool = process.add_pool(record::PoolState::running);
+  process.add(on_futex(64), {"main"}).slot.wait = {
+      .kind = record::WaitKind::future, .pool = pool.id, .task = 7, .since = -5s, .site = {"shop.cpp", 7}};
+  model::Thread& worker = process.add_task(pool, sleeping());
+  worker.slot.tasks.resize(4, record::Task(worker.slot.tasks[0]));
+  pool.ledger.active = 4;
+  CHECK(process.diagnose(true).findings.at(0).root_tid == 1);
+  pool.ledger.active = 6;
+  CHECK(process.diagnose(true).findings.at(0).root_tid == worker.tid);
+}
+
+TEST_CASE("a wait for one of the short tasks that a pool gets through is draining") {
+  Process process;
+  record::Pool& pool = process.add_pool(record::PoolState::running);
+  model::Thread& main = process.add(on_futex(64), {"main"});
+  record::Task& task = process.add_task(pool, sleeping()).slot.tasks[0];
+  main.slot.wait = {.kind = record::WaitKind::future, .pool = pool.id, .task = task.id, .since = -5ms};
+  pool.ledger = {.active = 1, .queued = 100};
+  process.process().earlier_recording = process.process().recording;
+  pool.ledger = {.active = 1, .queued = 50, .succeeded = 50};
+  CHECK(process.diagnose(true).status == Status::stuck);
+  task.started_at = -5ms;
+  CHECK(process.diagnose(true).status == Status::draining);
+}
+
 TEST_CASE("an await whose target is missing from the snapshot is neither a hang nor a drain") {
   Drain drain;
   drain.suspend("checkout", AwaitKind::task, {99});

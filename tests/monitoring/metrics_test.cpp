@@ -39,6 +39,20 @@ TEST_CASE("a pool's sizes and counts go by Micrometer's names") {
   CHECK(eventually([] { return metric("executor_oldest_queued_task_seconds") > 0.01; }));
 }
 
+TEST_CASE("a waiting continuation is suspended, and neither queued nor in the way of the queue's capacity") {
+  Executor pool({.name = "p", .core_threads = 1, .queue_capacity = 3});
+  Promise<void> promise("reply");
+  Future<void> next = promise.future().then(pool, nothing);
+  CHECK(metric("executor_suspended_tasks") == 1);
+  CHECK(metric("executor_queued_tasks") == 0);
+  CHECK(metric("executor_queue_remaining_tasks") == 3);
+  CHECK(eventually([] { return metric("executor_oldest_suspended_task_seconds") > 0.01; }));
+  promise.set_value();
+  next.get();
+  CHECK(metric("executor_suspended_tasks") == 0);
+  CHECK(metric("executor_oldest_suspended_task_seconds") == 0);
+}
+
 TEST_CASE("run time and queue time land in their buckets, and stand still while the pool does") {
   Executor pool({.name = "p", .core_threads = 1});
   const Gate gate;

@@ -37,10 +37,13 @@ json report_on(const Child& target, Words arguments, bool unprivileged = false) 
 }
 
 TEST_CASE("real reports pass the JSON Schema") {
-  for (const char* sample : {"task_waits_for_lock", "task_swallows_cancel", "backlog", "worker_dies", "tasks_abandoned",
-                             "task_overdue", "delayed_task_pending", "hold_leaked", "reader_blocks_writer",
-                             "pipe_blocked", "child_never_ends", "main_thread_ended", "spawn_stuck", "missed_wakeup",
-                             "slow_or_stuck", "barrier_short", "signal_not_forwarded", "server_never_stopped"}) {
+  for (const char* sample : {"task_waits_for_lock",  "task_swallows_cancel", "backlog",
+                             "worker_dies",          "tasks_abandoned",      "task_overdue",
+                             "delayed_task_pending", "hold_leaked",          "reader_blocks_writer",
+                             "pipe_blocked",         "child_never_ends",     "main_thread_ended",
+                             "spawn_stuck",          "missed_wakeup",        "slow_or_stuck",
+                             "barrier_short",        "signal_not_forwarded", "server_never_stopped",
+                             "promise_not_kept",     "await_cycle",          "coroutine_in_drain"}) {
     INFO(sample);
     Child target({{sample_path(sample)}});
     target.settle();

@@ -62,7 +62,9 @@ void GraphBuilder::add_edges_by_state(NodeId node, const AwaitNode& await, const
       for (const record::AwaitId target : await.targets)
         graph_.nodes[node].edges.push_back(edge_to_await(pid, target).value_or(Edge{outside_, Use::escape}));
       break;
-    case AwaitState::running: add_edge(node, running_task(*analysis_.thread_running(pid, await.task), pool)); break;
+    case AwaitState::running:
+      add_edge(node, awaited_task(*analysis_.thread_running(pid, await.task), await.task, pool));
+      break;
     case AwaitState::ready: add_edge(node, pool_queue(pid, *pool)); break;
     case AwaitState::repeating:
     case AwaitState::due_soon:

@@ -38,6 +38,8 @@ class GraphBuilder {
   NodeId pool_termination(Pid pid, const record::Pool& pool);
   NodeId pool_queue(Pid pid, const record::Pool& pool);
   NodeId running_task(const Thread& runner, const record::Pool* pool);
+  NodeId awaited_task(const Thread& runner, record::TaskId id, const record::Pool* pool);
+  std::optional<Edge> edge_to_unnamed_task(const Thread& waiter, const record::Pool& pool);
   std::optional<Edge> edge_into_pool(const Thread& waiter);
   std::optional<Edge> edge_for_foreign_future(const Thread& worker);
 

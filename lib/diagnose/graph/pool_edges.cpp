@@ -6,6 +6,8 @@
 namespace poolstat::diagnose {
 namespace {
 
+constexpr std::size_t most_named_tasks = 4;  // On one thread, in the flight record.
+
 bool runs_a_task_of(const Thread& thread, const record::Pool& pool) {
   return std::ranges::find(thread.slot.tasks, pool.id, &record::Task::pool) != thread.slot.tasks.end();
 }
@@ -16,6 +18,35 @@ NodeId GraphBuilder::running_task(const Thread& runner, const record::Pool* pool
   const NodeId node = add_node({.kind = NodeKind::task, .pid = runner.pid, .pool = pool});
   add_edge(node, graph_.threads.at(&runner), seen("the flight record says that it runs the task"));
   return node;
+}
+
+// A task that has only just started is one of many that the pool gets through, and says less than the pool's pace.
+NodeId GraphBuilder::awaited_task(const Thread& runner, record::TaskId id, const record::Pool* pool) {
+  const auto task = std::ranges::find(runner.slot.tasks, id, &record::Task::id);
+  const bool is_new = task != runner.slot.tasks.end() && -task->started_at < analysis_.process_of(runner).window;
+  if (is_new && pool != nullptr && analysis_.progress_of(runner.pid, *pool).is_draining)
+    return pool_queue(runner.pid, *pool);
+  return running_task(runner, pool);
+}
+
+// The record names only the outermost tasks on a thread, and the children of nested groups may lie deeper.
+std::optional<Edge> GraphBuilder::edge_to_unnamed_task(const Thread& waiter, const record::Pool& pool) {
+  const record::Wait& wait = *analysis_.wait(waiter).recorded;
+  if (std::ranges::count(pool.queued, wait.site, &record::TaskGroup::site) > 0) return std::nullopt;
+  std::uint64_t named = 0;
+  Threads deep;
+  for (const Thread& thread : analysis_.process_of(waiter).threads) {
+    named += std::ranges::count(thread.slot.tasks, pool.id, &record::Task::pool);
+    if (&thread != &waiter && thread.slot.tasks.size() >= most_named_tasks && runs_a_task_of(thread, pool))
+      deep.push_back(&thread);
+  }
+  if (deep.empty() || named >= pool.ledger.active) return std::nullopt;
+  analysis_.sort(deep);
+  const NodeId node = add_node({.kind = NodeKind::task, .pid = waiter.pid, .pool = &pool});
+  for (const Thread* thread : deep)
+    add_edge(node, graph_.threads.at(thread),
+             inferred("it runs tasks of that pool that are nested too deep to be named"));
+  return Edge{node};
 }
 
 NodeId GraphBuilder::pool_termination(Pid pid, const record::Pool& pool) {
@@ -75,7 +106,8 @@ std::optional<Edge> GraphBuilder::edge_into_pool(const Thread& waiter) {
   if (wait.what == Awaits::task_result) {
     if (const auto edge = edge_to_await(waiter.pid, wait.recorded->await)) return edge;
     if (const Thread* runner = analysis_.thread_running(waiter.pid, wait.recorded->task))
-      return Edge{running_task(*runner, pool)};
+      return Edge{awaited_task(*runner, wait.recorded->task, pool)};
+    if (const auto edge = pool != nullptr ? edge_to_unnamed_task(waiter, *pool) : std::nullopt) return edge;
   }
   if (pool != nullptr && wait.what == Awaits::pool_termination) return Edge{pool_termination(waiter.pid, *pool)};
   if (pool != nullptr && (wait.what == Awaits::queue_space || pool->ledger.queued > pool->ledger.suspended))

@@ -46,8 +46,8 @@ bool may_be_about_to_act(const Analysis& analysis, const Thread& thread) {
   const bool is_in_one_timed_wait =
       left && *left <= time_allowed(analysis) &&
       (analysis.progress(thread) == Progress::blocked || ends_by_itself_in(analysis, thread));
-  return is_in_one_timed_wait || !thread.slot.tasks.empty() ||
-         analysis.progress(thread) == Progress::converging || waits_on_connections(analysis, thread);
+  return is_in_one_timed_wait || !thread.slot.tasks.empty() || analysis.progress(thread) == Progress::converging ||
+         waits_on_connections(analysis, thread);
 }
 
 std::optional<OtherWork> find_other_work(const Analysis& analysis, const Chain& chain) {

@@ -61,7 +61,10 @@ std::string recorded_wait(const Analysis& analysis, const Thread& thread) {
     case record::WaitKind::future: {
       const bool running = analysis.thread_running(thread.pid, wait.task) != nullptr;
       const std::string task = wait.name.empty() ? "a task" : fmt::format("task \"{}\"", wait.name);
-      if (wait.await != 0) return "waits for the result of " + task;
+      const bool may_run_unnamed = pool != nullptr && wait.site.line != 0 && pool->ledger.active > 0 &&
+                                   std::ranges::count(pool->queued, wait.site, &record::TaskGroup::site) == 0 &&
+                                   std::ranges::count(pool->delayed, wait.site, &record::TaskGroup::site) == 0;
+      if (wait.await != 0 || may_run_unnamed) return "waits for the result of " + task;
       return fmt::format("waits for the result of {}{}", task,
                          running ? "" : ", which " + of_pool + " has not started");
     }
