@@ -10,8 +10,8 @@
 namespace poolstat::record {
 namespace {
 
-constexpr std::size_t names_for_one_site = 8;  // Further names, such as "session-1234", are folded into their site.
-constexpr std::size_t max_await_nodes = 10'000;
+constexpr std::size_t names_for_one_site = 8;    // Further names, such as "session-1234", are folded into their site.
+constexpr std::size_t max_await_nodes = 10'000;  // and groups, of which there are never more than nodes
 
 // A SuspendedSlot as it was read, or in the same terms a join or something that is awaited.
 struct AwaitEntry {
@@ -117,7 +117,10 @@ class SuspendedReader {
 
   void add_groups() {
     std::map<Key, EntrySum> sums;
-    for (const AwaitEntry& entry : std::span(entries_).first(slot_count_)) sums[key_of(entry)].add(entry);
+    for (const AwaitEntry& entry : std::span(entries_).first(slot_count_)) {
+      const Key key = key_of(entry);
+      if (sums.size() < max_await_nodes || sums.contains(key)) sums[key].add(entry);
+    }
     for (const auto& [key, sum] : sums)
       pools_.at(high_half(sum.oldest().subject))->suspended.push_back(sum.describe(view_));
     for (Pool& pool : contents_.pools) {
