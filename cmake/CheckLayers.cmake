@@ -43,7 +43,8 @@ set(parts
   "executor/timer    os/ task/ pool.hpp"
   "executor/task     os/ timer/ worker/ pool.hpp"
   "executor/worker   os/ task/ queue/ pool.hpp"
-  "executor/queue    os/ task/ worker/ pool.hpp")
+  "executor/queue    os/ task/ worker/ pool.hpp"
+  "executor/async    os/ task/ queue/ worker/ pool.hpp overrun.hpp")
 set(system_folders arpa linux netinet sys)
 set(system_headers cpuid cxxabi dirent dlfcn elf endian fcntl link malloc poll pthread sched semaphore signal spawn
                    termios unistd unwind x86intrin)

@@ -49,7 +49,9 @@ set_source_files_properties(record/confined_test.cpp PROPERTIES
 poolstat_add_test(executor LINK poolstat_test_in_process
   SOURCES executor/admission_test.cpp executor/cancellation_test.cpp executor/load_test.cpp executor/shutdown_test.cpp
           executor/size_test.cpp executor/task_test.cpp executor/timer_test.cpp
-          executor/batch_test.cpp executor/coroutine_test.cpp executor/detail_test.cpp executor/scheduling_test.cpp)
+          executor/batch_test.cpp executor/coroutine_test.cpp executor/detail_test.cpp executor/scheduling_test.cpp
+          executor/any_order_test.cpp executor/async_test.cpp executor/context_test.cpp executor/continuation_test.cpp
+          executor/group_test.cpp executor/random_schedule_test.cpp executor/serial_queue_test.cpp)
 if(POOLSTAT_SANITIZE)
   target_compile_definitions(poolstat_test_in_process PUBLIC POOLSTAT_SANITIZED)
 else()  # a sanitizer needs operator new for itself

@@ -27,8 +27,8 @@ void detail::refuse_empty_callable() { throw std::invalid_argument("poolstat: th
 
 void detail::refuse_lazy_coroutine() {
   throw std::invalid_argument(
-      "poolstat: the task is a lazy coroutine, which would be destroyed without running. Post a function that starts "
-      "the coroutine and waits for it");
+      "poolstat: the task is a lazy coroutine, which would be destroyed without running. Use spawn for a "
+      "poolstat::Async. For another kind, post a function that starts the coroutine and waits for it");
 }
 
 }  // namespace poolstat

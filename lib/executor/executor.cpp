@@ -2,6 +2,7 @@
 
 #include "executor/ledger.hpp"
 #include "executor/pool.hpp"
+#include "executor/task/stamp.hpp"
 #include "executor/task/task_impl.hpp"
 #include "record/unchecked_access.hpp"
 
@@ -11,21 +12,8 @@ namespace {
 using detail::Cell;
 using detail::Pool;
 
-inline void stamp(Pool& pool, Cell& cell, std::string_view name, const Site& site) {
-  const record::Label& label = record::intern(name, site);
-  if (label.name.size() != name.size()) detail::make_extras(cell).name = name;
-  cell.group = &pool.record->group(label);
-  cell.id = record::ThreadWriter::current().next_task_id();
-  cell.queued_at = record::now();
-}
-
 void prepare(Pool& pool, Cell& cell, const TaskOptions& options, const Site& site) {
-  if (detail::needs_extras(options) || pool.is_inherited()) {  // in a forked child, the arena's lock may be held
-    detail::apply_options(cell, options);
-  } else if (!options.detail.empty()) {
-    cell.detail = pool.details.store(options.detail);
-  }
-  stamp(pool, cell, options.name, site);
+  stamp(pool, cell, options, site);
   if (options.queue_limit) pool.timers.watch(cell, TaskLimit::queue);
 }
 
@@ -34,17 +22,6 @@ void prepare(Pool& pool, Cell& cell, const TaskOptions& options, const Site& sit
 void show_state_to_sanitizer(Pool& pool) {
   if (!detail::is_sanitizer_present()) return;
   const std::lock_guard lock(pool.control);
-}
-
-// Runs `submit`. If `submit` throws without having taken the new task, ends the task as rejected and rethrows.
-template <class Submit>
-inline void submit_new(Pool& pool, Cell& cell, Submit submit) {
-  try {
-    submit();
-  } catch (...) {
-    if (cell.callable) pool.settle(cell, Outcome::rejected);
-    throw;
-  }
 }
 
 // Submits the cell of an existing Task. If `submit` does not take the cell, the Task is restored to its earlier state.
@@ -173,7 +150,7 @@ void Executor::reprioritize(const std::function<int(const TaskInfo&, int)>& choo
   {
     const detail::AllLocks locks(pool);
     pool.queue.for_each(detail::Place::ready, [&](const Cell& cell) {
-      queued.emplace_back(detail::describe(cell), static_cast<int>(-cell.state->position.rank));
+      queued.emplace_back(detail::describe(cell), detail::TaskQueue::priority_in_queue(cell));
     });
   }
   std::map<std::uint64_t, int> changes;
@@ -231,7 +208,7 @@ std::size_t Executor::add_drain_threads(std::size_t count) {
 
 std::optional<std::chrono::nanoseconds> Executor::estimate_drain_time() const {
   const Ledger counts = ledger();
-  const std::uint64_t tasks = counts.active + counts.queued - counts.delayed;
+  const std::uint64_t tasks = counts.active + counts.queued - counts.delayed - counts.suspended;
   if (tasks == 0) return std::chrono::nanoseconds(0);
   const std::optional<record::Span> mean = pool_->record->mean_run_time();
   if (!mean) return std::nullopt;
@@ -243,6 +220,8 @@ std::optional<std::chrono::nanoseconds> Executor::estimate_drain_time() const {
 const std::string& Executor::name() const { return pool_->options.name; }
 
 std::uint64_t detail::id_in_record(const Executor& pool) { return pool.pool_->record->id(); }
+
+Pool& detail::pool_of(const Executor& pool) { return *pool.pool_; }
 
 PoolState Executor::state() const {
   if (pool_->is_inherited()) return PoolState::terminated;

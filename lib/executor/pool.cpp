@@ -10,13 +10,15 @@ Pool::Pool(ExecutorOptions chosen)
       callbacks(record::make_shared_unchecked<Callbacks>(chosen.name, std::exchange(chosen.hooks, {}))),
       admission(*this, std::exchange(chosen.on_rejection, RejectionPolicy::abort())),
       options(std::move(chosen)),
-      queue(*this, *record, options.queue_order) {
+      queue(*this, *record, options.queue_order, sizes.core_threads) {
+  queue.set_capacity(sizes.queue_capacity);
   record->set_sizes(sizes);
 }
 
 void Pool::resize(const Sizes& to) {
   const TaskQueue::BothLocks locks(queue);
   sizes = to;
+  queue.set_capacity(sizes.queue_capacity);
   record->set_sizes(sizes);
   record->reconfigured(sizes, true);
 }
@@ -37,6 +39,17 @@ std::optional<pthread_t> Pool::start_thread(std::string_view suffix, std::functi
                                                                });
   if (!thread) record->thread_start_failed();
   return thread;
+}
+
+std::vector<TaskInfo> Pool::describe_started() {
+  std::vector<TaskInfo> started = workers.describe_running();
+  const auto running = static_cast<std::ptrdiff_t>(started.size());
+  queue.for_each_registered([&](RegisteredTask& task) {
+    std::optional<TaskInfo> info = task.describe_if_started();
+    const auto is_same = [&](const TaskInfo& other) { return other.id == info->id; };
+    if (info && std::none_of(started.begin(), started.begin() + running, is_same)) started.push_back(std::move(*info));
+  });
+  return started;
 }
 
 [[gnu::noinline]] void Pool::settle(Cell& cell, Outcome outcome, std::optional<RejectReason> reason) {

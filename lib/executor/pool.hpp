@@ -3,7 +3,7 @@
 //
 // There are three locks, taken in this order: `control`, the queue's producer lock, and the queue's consumer lock. A
 // post takes only the producer lock, and a worker only the consumer lock. Data that changes under all three locks may
-// be read under any one.
+// be read under any one. The locks of the queue's lanes come last, and "all three locks" includes them.
 #pragma once
 
 #include <memory>
@@ -38,12 +38,16 @@ struct Pool : std::enable_shared_from_this<Pool> {
   // Starts a thread that keeps the pool alive. A failure to start is counted in the flight record.
   [[nodiscard]] std::optional<pthread_t> start_thread(std::string_view suffix, std::function<void()> body);
 
+  // Under all three locks: the running tasks, and the coroutines that have started and not ended.
+  [[nodiscard]] std::vector<TaskInfo> describe_started();
+
   // Ends a task that will not run. The caller must hold no lock.
   void settle(Cell& cell, Outcome outcome, std::optional<RejectReason> reason = {});
 
   Sizes sizes;  // changes under all three locks
   const std::shared_ptr<record::PoolWriter> record;
   const std::shared_ptr<const Callbacks> callbacks;
+  const bool captures_context = static_cast<bool>(callbacks->hooks().capture_context);
   Admission admission;
   const ExecutorOptions options;  // the hooks and the policy are moved out; `sizes` has the current sizes
   const sigset_t signal_mask = current_signal_mask();

@@ -36,6 +36,9 @@ void check(const Sizes& sizes, const ExecutorOptions& options) {
     refuse("max_threads (" + std::to_string(sizes.max_threads) + ") must not be below core_threads (" +
            std::to_string(sizes.core_threads) + ")");
   }
+  if (static_cast<bool>(options.hooks.capture_context) != static_cast<bool>(options.hooks.restore_context)) {
+    refuse("hooks.capture_context and hooks.restore_context must be given together");
+  }
   if (sizes.keep_alive.count() < 0) refuse("keep_alive must not be negative");
   if (sizes.keep_alive.count() == 0 && options.core_threads_time_out) {
     refuse("keep_alive must be above zero when core_threads_time_out is set");

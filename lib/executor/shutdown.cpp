@@ -21,6 +21,18 @@ record::WaitNote termination_of(const Pool& pool, Time deadline) {
           .deadline = unless_never(deadline)};
 }
 
+using Kind = TaskState::Kind;
+
+// Only the pool that such a task was meant for can run it. A spawned coroutine that has a job is wanted back for that.
+bool is_never_handed_back(const Cell& cell) {
+  return kind_of(cell) == Kind::dependent ||
+         (kind_of(cell) == Kind::coroutine && (extras_of(cell) == nullptr || !extras_of(cell)->job));
+}
+
+void tell_of_shutdown(const std::vector<StateRef>& registered, StopCause cause) {
+  for (const StateRef& task : registered) static_cast<RegisteredTask&>(*task).on_shutdown(cause);
+}
+
 }  // namespace
 
 TerminationGuard::TerminationGuard(Pool& pool, Kind kind)
@@ -52,7 +64,9 @@ void Shutdown::release_guard() {
   std::unique_lock control(pool_.control);
   const auto is_idle = [this] {
     const bool is_closing = state_ == PoolState::shutdown || state_ == PoolState::stop;
-    return guard_count_ == 1 && is_closing && !pool_.queue.has_work();
+    if (guard_count_ != 1 || !is_closing) return false;
+    const TaskQueue::BothLocks locks(pool_.queue);  // so that no task is on its way from a registry to the queue
+    return !pool_.queue.has_work();
   };
   if (counts_as_busy_ && is_idle()) report_idle(control);
   const bool awaits_follow_ups = joint_drain_ && state_ == PoolState::shutdown;
@@ -129,9 +143,18 @@ void Shutdown::wake_waiters(std::unique_lock<std::mutex>& control, std::vector<s
   for (std::stop_source& source : stops) deliver_stop(source);
 }
 
+// Under all three locks.
+std::vector<StateRef> Shutdown::list_registered() {
+  std::vector<StateRef> tasks;
+  tasks.reserve(pool_.queue.registered_count());
+  pool_.queue.for_each_registered([&tasks](RegisteredTask& task) { tasks.emplace_back(task); });
+  return tasks;
+}
+
 void Shutdown::begin() {
   const TerminationGuard guard(pool_);
   std::vector<Cell> cancelled;
+  std::vector<StateRef> registered;
   std::vector<std::stop_source> stops;
   std::unique_lock control(pool_.control);
   if (state_ != PoolState::running) return;
@@ -140,48 +163,80 @@ void Shutdown::begin() {
     const TaskQueue::BothLocks locks(queue);
     stops.reserve(pool_.workers.busy_count());
     pool_.timers.prepare_to_cancel(cancelled);
+    registered = list_registered();
 
     set_state(PoolState::shutdown);  // nothing throws from here on
     pool_.timers.cancel_at_shutdown(cancelled);
     const auto keep_if_skipped = [&](Cell& cell) {
       const Extras* extras = extras_of(cell);
-      // Without memory to keep it, the task runs.
-      if (extras != nullptr && extras->skips_drain()) had_memory_for([&] { queue.keep(cell); });
+      if (extras == nullptr || !extras->skips_drain() || kind_of(cell) == Kind::started_coroutine) return;
+      if (kind_of(cell) == Kind::dependent || kind_of(cell) == Kind::serial) {  // other tasks wait for its end
+        cancelled.push_back(queue.retire(cell, Outcome::cancelled));
+      } else {
+        had_memory_for([&] { queue.keep(cell); });  // without memory to keep it, the task runs
+      }
     };
     if (queue.has_seen_shutdown_options()) {
-      queue.for_each(Place::ready, keep_if_skipped);
-      queue.for_each(Place::delayed, keep_if_skipped);
+      queue.for_each(Place::ready, std::cref(keep_if_skipped));  // a copy would allocate
+      queue.for_each(Place::delayed, std::cref(keep_if_skipped));
     }
-    pool_.workers.request_stops(Activation::Cause::shutdown, stops);
+    pool_.workers.request_stops(StopCause::shutdown, stops);
   }
   wake_waiters(control, stops);
   settle_cancelled(cancelled);
+  tell_of_shutdown(registered, StopCause::shutdown);
 }
 
 // The caller holds a TerminationGuard, and must settle or hand back the returned cells.
 std::vector<Cell> Shutdown::stop_everything(Outcome outcome, std::vector<TaskInfo>& running) {
   TaskQueue& queue = pool_.queue;
   std::vector<Cell> cells;
+  std::vector<Cell> cancelled;
+  std::vector<StateRef> registered;
   std::vector<std::stop_source> stops;
   std::unique_lock control(pool_.control);
   std::size_t kept = 0;
   std::size_t due = 0;
+  std::size_t in_turn = 0;
   {
     const TaskQueue::BothLocks locks(queue);
-    cells.reserve(queue.count_of(Place::kept) + queue.count_of(Place::ready) + queue.count_of(Place::delayed));
+    const std::size_t unstarted = queue.count_of(Place::kept) + queue.count_of(Place::ready) + queue.registered_count();
+    cells.reserve(unstarted + queue.count_of(Place::delayed));
+    std::size_t to_cancel = queue.registered_count();
+    for (const Place place : {Place::kept, Place::ready}) {
+      queue.for_each(place, [&to_cancel](const Cell& cell) { to_cancel += is_never_handed_back(cell) ? 1 : 0; });
+    }
+    cancelled.reserve(to_cancel);
     stops.reserve(pool_.workers.busy_count());
-    running = pool_.workers.describe_running();
+    registered = list_registered();
+    running = pool_.describe_started();
 
     if (state_ < PoolState::stop) set_state(PoolState::stop);  // nothing throws from here on
+    queue.retire_if(Place::kept, Outcome::cancelled, cancelled, is_never_handed_back);
+    queue.retire_if(Place::ready, Outcome::cancelled, cancelled, is_never_handed_back);
     queue.retire_if(Place::kept, outcome, cells);
     kept = cells.size();
-    queue.retire_if(Place::ready, outcome, cells);
+    queue.retire_if(Place::ready, outcome, cells,
+                    [](const Cell& cell) { return kind_of(cell) != Kind::started_coroutine; });
     due = cells.size();
+    // Waiting tasks are taken now, so that cancelling one does not make the next ready.
+    for (StateRef& task : registered) {
+      WaitingTask* waiting = static_cast<RegisteredTask&>(*task).claim_for_shutdown();
+      if (waiting == nullptr) continue;
+      const bool is_serial = task->kind() == Kind::serial;
+      (is_serial ? cells : cancelled).push_back(waiting->retire(is_serial ? outcome : Outcome::cancelled));
+      task = {};
+    }
+    in_turn = cells.size();
     queue.retire_if(Place::delayed, outcome, cells);
-    pool_.workers.request_stops(Activation::Cause::shutdown_now, stops);
+    pool_.workers.request_stops(StopCause::shutdown_now, stops);
   }
   wake_waiters(control, stops);
+  std::erase_if(registered, [](const StateRef& task) { return !task; });
+  tell_of_shutdown(registered, StopCause::shutdown_now);
+  settle_cancelled(cancelled);
 
+  std::ranges::sort(std::span(cells).subspan(due, in_turn - due), {}, &Cell::queued_at);
   if (kept != 0) {  // sort the kept tasks back in among the ready tasks that they were queued with
     const bool by_priority = queue.order() == QueueOrder::priority;
     std::ranges::sort(std::span(cells).first(due), {}, [&](const Cell& cell) {
@@ -195,17 +250,7 @@ Unfinished Shutdown::stop() {
   const TerminationGuard guard(pool_);
   Unfinished unfinished;
   std::vector<Cell> cells = stop_everything(Outcome::returned, unfinished.running);
-  try {
-    unfinished.queued.reserve(cells.size());
-    for (Cell& cell : cells) unfinished.queued.push_back(make_task(pool_, cell));
-  } catch (const std::bad_alloc&) {
-    // The remaining tasks end like Tasks that nobody runs: they count as abandoned, and their futures resolve.
-    for (Cell& cell : std::span(cells).subspan(unfinished.queued.size())) {
-      pool_.record->abandon(*cell.group);
-      pool_.settle(cell, Outcome::returned);
-    }
-    throw;
-  }
+  unfinished.queued = make_tasks(pool_, cells);
   return unfinished;
 }
 
@@ -296,7 +341,7 @@ CloseResult Shutdown::close(const CloseOptions& options, CloseSupervision* super
     // Lists the running tasks and leaves `closers_` under the same locks, so that each task is reported as either
     // running or ended, never both or neither.
     const AllLocks locks(pool_);
-    result.unfinished.running = pool_.workers.describe_running();
+    result.unfinished.running = pool_.describe_started();
     std::erase_if(closers_, [&](const Closer& closer) { return closer.result == &result; });
   }
   listed.reset();
@@ -328,6 +373,10 @@ void Shutdown::cancel_leftovers() {
   const std::size_t own_guards = TerminationGuard::count_own(pool_);
   const record::ScopedWait note(termination_of(pool_, never));
   std::unique_lock control(pool_.control);
+  // A coroutine that destroys its own pool cannot end before this call does.
+  const Runner* own_task = Runner::running_task_of(pool_);
+  pool_.workers.set_tasks_not_awaited(own_task != nullptr && own_task->runs_registered_task() ? 1 : 0);
+  if (own_guards != 0) pool_.workers.wake_all();
   if (own_guards != 0 && pool_.queue.has_work()) {
     // This thread may be the only worker that could run the queued tasks, so start another.
     pool_.allow_more_threads(1);
@@ -343,6 +392,7 @@ void Shutdown::cancel_leftovers() {
     had_memory_for([this] { warn_of_slow_destructor(); });
     control.lock();
   }
+  pool_.workers.set_tasks_not_awaited(0);
   control.unlock();
   pool_.workers.join();
   // Otherwise the pool terminates only when this thread's guard ends.
@@ -352,15 +402,18 @@ void Shutdown::cancel_leftovers() {
 void Shutdown::warn_of_slow_destructor() {
   std::vector<TaskInfo> running;
   std::size_t queued = 0;
+  std::size_t waiting = 0;
   {
     const AllLocks locks(pool_);
     running = pool_.workers.describe_running();
     queued = pool_.queue.ready_count();
+    waiting = pool_.queue.registered_count();
   }
   const auto milliseconds = [](Span span) { return std::to_string(span / std::chrono::milliseconds(1)) + " ms"; };
   std::string text = "poolstat: the destructor of pool \"" + pool_.options.name + "\" has waited " +
                      milliseconds(pool_.options.destructor_warning.nanoseconds()) + ", with " +
-                     std::to_string(running.size()) + " running and " + std::to_string(queued) + " queued:\n";
+                     std::to_string(running.size()) + " running and " + std::to_string(queued) + " queued" +
+                     (waiting != 0 ? ", and " + std::to_string(waiting) + " waiting without a thread" : "") + ":\n";
   for (const TaskInfo& task : running)
     text += "  " + format_task(task) + ", running for " + milliseconds(task.age) + '\n';
   text += "  To see why, run: poolstat " + std::to_string(getpid()) + '\n';

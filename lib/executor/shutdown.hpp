@@ -68,6 +68,7 @@ class Shutdown {
 
   void set_state(PoolState state);
   std::vector<Cell> stop_everything(Outcome outcome, std::vector<TaskInfo>& running);
+  [[nodiscard]] std::vector<StateRef> list_registered();
   void wake_waiters(std::unique_lock<std::mutex>& control, std::vector<std::stop_source>& stops);
   void settle_cancelled(std::vector<Cell>& cells);
   void release_guard();

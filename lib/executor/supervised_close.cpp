@@ -30,7 +30,7 @@ std::vector<TaskInfo> running_tasks(const Executor& pool) {
   const std::shared_ptr<Pool> parts = parts_of(pool);
   if (parts->is_inherited()) return {};
   const AllLocks locks(*parts);
-  return parts->workers.describe_running();
+  return parts->describe_started();
 }
 
 }  // namespace poolstat::detail

@@ -13,6 +13,7 @@ namespace poolstat::record {
 inline constexpr std::size_t max_names_per_site = 128;
 inline constexpr std::size_t max_names = 4096;
 inline constexpr std::size_t max_labels = 16'384;
+inline constexpr std::size_t max_await_labels = 16'384;
 
 // Lives as long as this copy of the library, and keeps its id in a forked child.
 struct Label {
@@ -23,6 +24,7 @@ struct Label {
   const char* file_address = nullptr;
   std::uint32_t line = 0;
   std::source_location site;
+  const Label* awaited_at = nullptr;           // for a co_await: the co_await that awaits its coroutine
   const Label* next = nullptr;                 // in its bucket
   mutable std::atomic<std::size_t> names = 0;  // in a site's nameless label: how many names the site has
 };
@@ -30,6 +32,10 @@ struct Label {
 // Finds or makes the label, and takes no lock if it exists. If `name` is too long or there are too many names, returns
 // the site's nameless label.
 [[nodiscard]] const Label& intern(std::string_view name, std::source_location site = {});
+
+// The label of a co_await whose coroutine is awaited at `awaited_at`, which may be null. So one label stands for a
+// whole stack of coroutines. Returns null if there are too many.
+[[nodiscard]] const Label* intern_await(const Label* awaited_at, std::source_location site);
 
 // The name of a lock or the like, cut to fit.
 [[nodiscard]] inline LabelId intern_object_name(std::string_view name) {

@@ -37,8 +37,8 @@ QueueMark& least_useful_mark(GroupBlock& block) {
 
 }  // namespace
 
-Group::Group(Recorder& recorder, std::uint32_t pool, const Label& label, Group* next)
-    : label_(label), next_(next), block_(recorder.lease<GroupBlock>()), recorder_(recorder) {
+Group::Group(Recorder& recorder, std::uint32_t pool, const Label& label, Group* next, std::optional<std::size_t> lane)
+    : label_(label), next_(next), block_(recorder.lease<GroupBlock>()), recorder_(recorder), lane_(lane) {
   block_->label.set(label.id);
   block_->pool.set(pool);
 }
@@ -82,7 +82,11 @@ PoolWriter::PoolWriter(std::string_view name, bool is_probe)
 PoolWriter::~PoolWriter() {
   block_->id.set(0);
   const bool was_used = !groups_.empty() || thread_start_failures() != 0;
-  if (was_used && !is_inherited()) had_memory_for([this] { add_to_totals(recorder_, *block_, tallies_); });
+  if (!was_used || is_inherited()) return;
+  if (lanes_) {
+    for (const LaneWriter& lane : *lanes_) block_->submitted.bump(lane.block().submitted.get());
+  }
+  had_memory_for([this] { add_to_totals(recorder_, *block_, tallies_); });
 }
 
 bool PoolWriter::lost_work() const {
@@ -90,27 +94,65 @@ bool PoolWriter::lost_work() const {
          block_->shared.outcomes[static_cast<std::size_t>(Outcome::discarded)].get() != 0;
 }
 
-Group& PoolWriter::add_group(const Label& label) {
+Group& PoolWriter::add_group(std::atomic<Group*>& bucket, const Label& label, const LaneWriter* lane) {
   // A plug-in that submits to its host's pool leaves its label there, and may start a worker that runs its code.
   if (!is_inherited() && &recorder_ != &Recorder::instance()) keep_binary_loaded();
   // In a forked child, an inherited pool's lock may be held by a thread that exists only in the parent.
   const std::unique_lock lock = is_inherited() ? std::unique_lock(mutex_, std::try_to_lock) : std::unique_lock(mutex_);
-  std::atomic<Group*>& bucket = buckets_[label.id % buckets_.size()];
   for (Group* group = bucket; group != nullptr; group = group->next_) {
     if (&group->label_ == &label) return *group;
   }
-  bucket = &groups_.emplace_front(recorder_, id_, label, bucket);
+  bucket = &groups_.emplace_front(recorder_, id_, label, bucket,
+                                  lane != nullptr ? std::optional(lane->index_) : std::nullopt);
   return groups_.front();
 }
 
-void PoolWriter::retire(Group& group, TaskId task, Outcome outcome) {
-  block_->in_hand.set(1);
-  block_->left.bump();
+std::deque<LaneWriter>& PoolWriter::open_lanes(std::size_t count) {
+  const std::lock_guard lock(mutex_);
+  if (!lanes_) {
+    recorder_.raise_format_version();
+    auto lanes = std::make_unique<std::deque<LaneWriter>>();
+    for (std::size_t index = 0; index < count; ++index) lanes->emplace_back(recorder_, id_, index);
+    block_->lanes.set(count);
+    lanes_ = std::move(lanes);
+  }
+  return *lanes_;
+}
+
+Lease<SuspendedBlock> PoolWriter::lease_suspended_block() {
+  Lease<SuspendedBlock> block = recorder_.lease<SuspendedBlock>();
+  block->pool.set(id_);
+  return block;
+}
+
+// The lanes are passed on even if the record had no room for them. Any that open meanwhile make the reading void.
+Ledger PoolWriter::ledger() const {
+  for (;;) {
+    std::vector<const LaneBlock*> lanes;
+    if (const std::lock_guard lock(mutex_); lanes_) {
+      for (const LaneWriter& lane : *lanes_) lanes.push_back(&lane.block());
+    }
+    const Ledger ledger = recorder_.ledger_of(*block_, lanes);
+    if (block_->lanes.get() == lanes.size()) return ledger;
+  }
+}
+
+void PoolWriter::count_retired(Word& in_hand, Word& left, Subject task, Outcome outcome) {
+  in_hand.set(1);
+  left.bump();
   block_->shared.outcomes[static_cast<std::size_t>(outcome)].add();
-  block_->in_hand.set(0);
-  if (outcome == Outcome::discarded) group.block_->discarded.add();
+  in_hand.set(0);
   const EventKind kind = outcome == Outcome::returned ? EventKind::handed_back : EventKind::finished;
-  ThreadWriter::current().event(kind, now(), {id_, task, group.label_.id}, outcome);
+  ThreadWriter::current().event(kind, now(), task, outcome);
+}
+
+void PoolWriter::retire(Group& group, TaskId task, Outcome outcome) {
+  count_retired(block_->in_hand, block_->left, {id_, task, group.label_.id}, outcome);
+  if (outcome == Outcome::discarded) group.block_->discarded.add();
+}
+
+void PoolWriter::retire(LaneWriter& lane, LabelId label, TaskId task, Outcome outcome) {
+  count_retired(lane.block().in_hand, lane.block().left, {id_, task, label}, outcome);
 }
 
 void PoolWriter::reject(Group& group, TaskId task, Rejection reason) {
@@ -177,26 +219,26 @@ std::optional<Span> PoolWriter::mean_run_time() {
   return recorder_.span_of(total / runs);
 }
 
-Tally* PoolWriter::borrow_tally() {
+TallyBlock* PoolWriter::borrow_tally() {
   const std::lock_guard lock(mutex_);
   if (!free_tallies_.empty()) {
-    Tally* tally = free_tallies_.back();
+    TallyBlock* tally = free_tallies_.back();
     free_tallies_.pop_back();
     return tally;
   }
-  Tally* tally = nullptr;
+  TallyBlock* tally = nullptr;
   had_memory_for([&] {
     tallies_.reserve(std::bit_ceil(tallies_.size() + 1));
     free_tallies_.reserve(tallies_.capacity());
     Lease<TallyBlock> block = recorder_.lease<TallyBlock>();
     if (!block.is_listed()) return;
     block->pool.set(id_);
-    tally = &tallies_.emplace_back(std::move(block))->tally;
+    tally = &*tallies_.emplace_back(std::move(block));
   });
   return tally;
 }
 
-void PoolWriter::return_tally(Tally& tally) {
+void PoolWriter::return_tally(TallyBlock& tally) {
   if (is_inherited()) return;
   const std::lock_guard lock(mutex_);
   free_tallies_.push_back(&tally);

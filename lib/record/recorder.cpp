@@ -132,6 +132,9 @@ template Lease<LifecycleBlock> Recorder::lease();
 template Lease<PhaseBlock> Recorder::lease();
 template Lease<ReadinessBlock> Recorder::lease();
 template Lease<TotalsBlock> Recorder::lease();
+template Lease<LaneBlock> Recorder::lease();
+template Lease<SuspendedBlock> Recorder::lease();
+template Lease<JoinInputBlock> Recorder::lease();
 template void Recorder::give_back(ThreadBlock&) noexcept;
 template void Recorder::give_back(PoolBlock&) noexcept;
 template void Recorder::give_back(TallyBlock&) noexcept;
@@ -142,6 +145,9 @@ template void Recorder::give_back(LifecycleBlock&) noexcept;
 template void Recorder::give_back(PhaseBlock&) noexcept;
 template void Recorder::give_back(ReadinessBlock&) noexcept;
 template void Recorder::give_back(TotalsBlock&) noexcept;
+template void Recorder::give_back(LaneBlock&) noexcept;
+template void Recorder::give_back(SuspendedBlock&) noexcept;
+template void Recorder::give_back(JoinInputBlock&) noexcept;
 
 LabelBlock* Recorder::append_label() {
   auto* block = region_.append<LabelBlock>();
@@ -178,9 +184,9 @@ HistoryBlock* Recorder::append_history(std::size_t thread_index) {
 bool Recorder::has_users_besides_threads() {
   const std::lock_guard lock(recorder_mutex);
   const auto is_used = []<class Block>(const BlockList<Block>& blocks) {
-    // A TotalsBlock is never given back, and nothing outside this library refers to it.
+    // A TotalsBlock is never given back, and nothing outside this library refers to it. Threads keep JoinInputBlocks.
     return Block::kind != BlockKind::thread && Block::kind != BlockKind::totals &&
-           blocks.free.size() != blocks.all.size();
+           Block::kind != BlockKind::join_input && blocks.free.size() != blocks.all.size();
   };
   return std::apply([&](const auto&... lists) { return (is_used(lists) || ...); }, block_lists_);
 }
@@ -234,8 +240,9 @@ class Recorder::OwnCensus final : public Census {
   Recorder& recorder_;
 };
 
-Ledger Recorder::ledger_of(const PoolBlock& pool) {
+Ledger Recorder::ledger_of(const PoolBlock& pool, std::span<const LaneBlock* const> lanes) {
   OwnCensus census(*this);
+  census.lanes.assign(lanes.begin(), lanes.end());
   Audit audit(std::array{&pool});
   for (int round = 0; round < 16 && !audit.adds_up(); ++round) audit.check(census);
   return audit.ledger_of(pool.id.get()).value_or(Ledger{});
@@ -245,8 +252,9 @@ void Recorder::remove_file_unless_work_is_lost() {
   std::unique_lock lock(recorder_mutex);
   if (!region_.is_file()) return;
   Audit audit(block_list<PoolBlock>().all);
-  lock.unlock();
   OwnCensus census(*this);
+  census.lanes.assign(block_list<LaneBlock>().all.begin(), block_list<LaneBlock>().all.end());
+  lock.unlock();
   audit.check(census);
   if (audit.finds_unfinished_work()) return;
   lock.lock();

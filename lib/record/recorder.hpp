@@ -8,6 +8,7 @@
 #include <deque>
 #include <memory>
 #include <mutex>
+#include <span>
 #include <tuple>
 #include <utility>
 #include <vector>
@@ -71,7 +72,8 @@ class Recorder {
   }
 
   void note(Gap gap);
-  [[nodiscard]] std::uint32_t next_owner_id();  // of a pool or a hold counter
+  void raise_format_version() { region_.header().version.set(format_version); }  // before using what it adds
+  [[nodiscard]] std::uint32_t next_owner_id();                                   // of a pool or a hold counter
   [[nodiscard]] TaskId reserve_task_ids(std::uint64_t count) { return next_task_id_.fetch_add(count); }
   [[nodiscard]] int descriptor() const { return region_.descriptor(); }  // -1 if there is no record
 
@@ -79,7 +81,7 @@ class Recorder {
   void calibrate(Ticks moment);
   [[nodiscard]] Span span_of(Ticks ticks);
 
-  [[nodiscard]] Ledger ledger_of(const PoolBlock& pool);
+  [[nodiscard]] Ledger ledger_of(const PoolBlock& pool, std::span<const LaneBlock* const> lanes);
 
  private:
   template <class Block>
@@ -103,7 +105,8 @@ class Recorder {
   Region region_;
   std::tuple<BlockList<ThreadBlock>, BlockList<PoolBlock>, BlockList<TallyBlock>, BlockList<GroupBlock>,
              BlockList<HoldCounterBlock>, BlockList<HoldBlock>, BlockList<LifecycleBlock>, BlockList<PhaseBlock>,
-             BlockList<ReadinessBlock>, BlockList<TotalsBlock>>
+             BlockList<ReadinessBlock>, BlockList<TotalsBlock>, BlockList<LaneBlock>, BlockList<SuspendedBlock>,
+             BlockList<JoinInputBlock>>
       block_lists_;
   std::vector<HistoryBlock*> histories_;  // in the order of the ThreadBlocks
   const std::size_t archive_entries_;

@@ -2,19 +2,21 @@
 
 namespace poolstat::record {
 
-TaskRecorder::TaskRecorder(PoolWriter* pool, Role role)
+TaskRecorder::TaskRecorder(PoolWriter* pool, Role role, TaskRecorder* outer)
     : thread_(ThreadWriter::current()),
       pool_(pool),
       pool_block_(pool != nullptr ? &*pool->block_ : nullptr),
       pool_id_(pool != nullptr ? pool->id() : 0),
       role_(role),
-      tally_(pool != nullptr && role == Role::worker ? pool->borrow_tally() : nullptr),
-      owns_tally_(tally_ != nullptr),
-      frame_(thread_.push_frame()),
+      tally_block_(outer != nullptr                          ? outer->tally_block_
+                   : pool != nullptr && role == Role::worker ? pool->borrow_tally()
+                                                             : nullptr),
+      owns_tally_(tally_block_ != nullptr),
+      frame_(thread_.push_frame(outer != nullptr)),
       is_listed_(frame_ != nullptr) {
-  if (pool != nullptr && !owns_tally_) tally_ = &pool_block_->shared;
+  if (pool != nullptr) tally_ = owns_tally_ ? &tally_block_->tally : &pool_block_->shared;
   if (!is_listed_) {
-    unlisted_frame_ = {};
+    unlisted_frame_.status.set(0);  // no other field of it is ever read
     frame_ = &unlisted_frame_;
   }
   // The task count in the status continues from the frame's last user, so that a reader never sees the same status for
@@ -25,7 +27,7 @@ TaskRecorder::TaskRecorder(PoolWriter* pool, Role role)
 
 TaskRecorder::~TaskRecorder() {
   if (role_ == Role::worker) thread_.set_worker_of(0);
-  if (owns_tally_) pool_->return_tally(*tally_);
+  if (owns_tally_ && role_ == Role::worker) pool_->return_tally(*tally_block_);
   thread_.pop_frame();
 }
 

@@ -21,7 +21,9 @@ class TaskRecorder {
   enum class Role : std::uint8_t { worker, caller };
 
   // If `pool` is null, tasks appear in the record but are counted in no ledger.
-  TaskRecorder(PoolWriter* pool, Role role);
+  TaskRecorder(PoolWriter* pool, Role role) : TaskRecorder(pool, role, nullptr) {}
+  // For the tasks of the same pool that a task runs while it waits for them.
+  explicit TaskRecorder(TaskRecorder* outer) : TaskRecorder(outer->pool_, Role::caller, outer) {}
   TaskRecorder(const TaskRecorder&) = delete;
   TaskRecorder& operator=(const TaskRecorder&) = delete;
   ~TaskRecorder();
@@ -29,15 +31,10 @@ class TaskRecorder {
   // take(), start() and finish() do all their loads before their stores. Where speculative store bypass is disabled, as
   // it is on many cloud hosts, a load waits for the address of every store before it.
 
-  // Records that a task leaves the pool's queue for this thread. Call under the pool's consumer lock.
-  void take() {
-    Frame& frame = *frame_;
-    PoolBlock& pool = *pool_block_;
-    const std::uint64_t left = pool.left.get();
-    if (!is_listed_) pool.unlisted.add();
-    frame.status.set(status_in(Phase::taking));
-    pool.left.set(left + 1);
-  }
+  // Records that a task leaves the pool's queue for this thread. Call under the pool's consumer lock, or the lane's
+  // lock.
+  void take() { take(pool_block_->left); }
+  void take(LaneWriter& lane) { take(lane.block().left); }
 
   void start(TaskId task, LabelId label, Ticks at, const TaskAttributes* attributes = nullptr) {
     const std::uint32_t flags = attributes != nullptr ? write_attributes(*attributes) : 0;
@@ -52,29 +49,11 @@ class TaskRecorder {
 
   // Returns the time at which the task ended. A cancelled task never ran, so it is added to no histogram.
   Ticks finish(TaskId task, LabelId label, Outcome outcome, Ticks queued_at, Ticks started_at) {
-    Frame& frame = *frame_;
-    Tally* tally = tally_;
-    const bool is_sole_writer = owns_tally_;
-    const bool is_counted_apart = !is_listed_ && tally != nullptr;
-    const std::uint64_t finishing = status_in(Phase::finishing);
-    const std::uint64_t next = pack(pool_id_, low_half(status_) + 4);
-    const Ticks ended_at = now();
-    thread_.event(EventKind::finished, ended_at, {pool_id_, task, label}, outcome);
-    if (ended_at >= started_at + HistoryBlock::slow_ticks) [[unlikely]] {
-      thread_.slow_task({pool_id_, task, label}, outcome, started_at, ended_at);
-    }
-    frame.status.set(finishing);
-    if (tally != nullptr) {
-      count(tally->outcomes[static_cast<std::size_t>(outcome)], 1, is_sole_writer);
-      if (outcome != Outcome::cancelled) {
-        add_time(tally->queue_time, started_at - std::min(queued_at, started_at), is_sole_writer);
-        add_time(tally->run_time, ended_at - std::min(started_at, ended_at), is_sole_writer);
-      }
-    }
-    frame.status.set(next);
-    status_ = next;
-    if (is_counted_apart) pool_block_->unlisted.subtract();
-    return ended_at;
+    return end_run(task, label, outcome, queued_at, started_at);
+  }
+  // In place of finish(), for a coroutine that goes back to the queue.
+  Ticks suspend(TaskId task, LabelId label, Ticks queued_at, Ticks started_at) {
+    return end_run(task, label, std::nullopt, queued_at, started_at);
   }
 
   // Any thread may make these calls, one at a time.
@@ -86,6 +65,42 @@ class TaskRecorder {
   void record_unwatched(TaskId task) { frame_->unwatched_task.set(task); }
 
  private:
+  TaskRecorder(PoolWriter* pool, Role role, TaskRecorder* outer);
+  void take(Word& left) {
+    Frame& frame = *frame_;
+    const std::uint64_t before = left.get();
+    if (!is_listed_) count(unlisted(), 1, owns_tally_);
+    frame.status.set(status_in(Phase::taking));
+    left.set(before + 1);
+  }
+  Ticks end_run(TaskId task, LabelId label, std::optional<Outcome> outcome, Ticks queued_at, Ticks started_at) {
+    Frame& frame = *frame_;
+    Tally* tally = tally_;
+    const bool is_sole_writer = owns_tally_;
+    const bool is_counted_apart = !is_listed_ && tally != nullptr;
+    const std::uint64_t finishing = status_in(Phase::finishing);
+    const std::uint64_t next = pack(pool_id_, low_half(status_) + 4);
+    const Ticks ended_at = now();
+    thread_.event(outcome ? EventKind::finished : EventKind::suspended, ended_at, {pool_id_, task, label},
+                  outcome.value_or(Outcome::succeeded));
+    if (outcome && ended_at >= started_at + HistoryBlock::slow_ticks) [[unlikely]] {
+      thread_.slow_task({pool_id_, task, label}, *outcome, started_at, ended_at);
+    }
+    frame.status.set(finishing);
+    if (tally != nullptr) {
+      count(outcome ? tally->outcomes[static_cast<std::size_t>(*outcome)] : suspensions(), 1, is_sole_writer);
+      if (outcome != Outcome::cancelled) {
+        add_time(tally->queue_time, started_at - std::min(queued_at, started_at), is_sole_writer);
+        add_time(tally->run_time, ended_at - std::min(started_at, ended_at), is_sole_writer);
+      }
+    }
+    frame.status.set(next);
+    status_ = next;
+    if (is_counted_apart) count(unlisted(), ~std::uint64_t{0}, is_sole_writer);  // one less
+    return ended_at;
+  }
+  [[nodiscard]] Word& unlisted() const { return owns_tally_ ? tally_block_->unlisted : pool_block_->unlisted; }
+  [[nodiscard]] Word& suspensions() const { return owns_tally_ ? tally_block_->suspensions : pool_block_->suspensions; }
   [[nodiscard]] std::uint64_t status_in(Phase phase) const { return status_ | static_cast<std::uint64_t>(phase); }
   std::uint32_t write_attributes(const TaskAttributes& attributes);  // returns the frame's flags
   static void count(Word& word, std::uint64_t amount, bool is_sole_writer) {
@@ -105,8 +120,9 @@ class TaskRecorder {
   PoolBlock* pool_block_;
   const std::uint32_t pool_id_;
   const Role role_;
-  Tally* tally_;
+  TallyBlock* tally_block_;  // null unless this thread has one to itself
   const bool owns_tally_;
+  Tally* tally_ = nullptr;
   Frame* frame_;
   const bool is_listed_;
   std::uint64_t status_ = 0;  // the frame's status, without the phase bits

@@ -46,6 +46,7 @@ ThreadWriter& ThreadWriter::make_current() {
 void ThreadWriter::at_thread_exit(void* writer) {
   auto* self = static_cast<ThreadWriter*>(writer);
   of_this_thread = nullptr;
+  while (self->spare_join_input_count_ != 0) self->recorder_.give_back(*self->take_join_input());
   const auto is_held = [](const LockSlot& slot) { return slot.object.get() != 0; };
   if (self->block_.is_listed() && std::ranges::any_of(self->block_->locks, is_held)) {
     self->recorder_.keep(std::move(self->block_));  // the only evidence of which thread exited holding the lock
@@ -176,9 +177,24 @@ PoolId ThreadWriter::pool_of_running_task() const {
   return pool;
 }
 
-Frame* ThreadWriter::push_frame() {
+JoinInputBlock* ThreadWriter::take_join_input() noexcept {
+  if (spare_join_input_count_ != 0) return spare_join_inputs_[--spare_join_input_count_];
+  JoinInputBlock* block = nullptr;
+  had_memory_for([&] {
+    recorder_.raise_format_version();
+    if (Lease<JoinInputBlock> lease = recorder_.lease<JoinInputBlock>(); lease.is_listed()) block = lease.release();
+  });
+  return block;
+}
+
+void ThreadWriter::return_join_input(JoinInputBlock& block) noexcept {
+  if (spare_join_input_count_ == spare_join_inputs_.size()) return recorder_.give_back(block);
+  spare_join_inputs_[spare_join_input_count_++] = &block;
+}
+
+Frame* ThreadWriter::push_frame(bool is_usual) {
   const std::size_t index = depth_++;
-  if (index >= max_nested_tasks) recorder_.note(Gap::nested_tasks);
+  if (index >= max_nested_tasks && !is_usual) recorder_.note(Gap::nested_tasks);
   return index < max_nested_tasks && block_.is_listed() ? &block_->frames[index] : nullptr;
 }
 

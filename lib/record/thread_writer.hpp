@@ -85,8 +85,13 @@ class ThreadWriter {
 
   void set_wait(const WaitNote& note);
 
-  // Frames are taken and given back in stack order. Null if no reader could see the frame.
-  [[nodiscard]] Frame* push_frame();
+  // A thread keeps a few of these blocks, so that most joins need no lock of the recorder.
+  [[nodiscard]] JoinInputBlock* take_join_input() noexcept;  // null if no reader could see it
+  void return_join_input(JoinInputBlock& block) noexcept;
+
+  // Frames are taken and given back in stack order. Null if no reader could see the frame. That is noted as a gap in
+  // the record, unless such nesting `is_usual`.
+  [[nodiscard]] Frame* push_frame(bool is_usual = false);
   void pop_frame() { --depth_; }
   [[nodiscard]] PoolId pool_of_running_task() const;  // the pool of the innermost running task that has one, or 0
 
@@ -128,7 +133,9 @@ class ThreadWriter {
   std::size_t locks_end_ = 0;  // no slot from here on is in use
   TaskId next_task_id_ = 0, task_ids_end_ = 0;
   HistoryBlock* history_ = recorder_.history_of(*block_);  // may be null
-  ThreadWriter *previous_ = nullptr, *next_ = nullptr;     // in the list of all writers, under the recorder's lock
+  std::array<JoinInputBlock*, 32> spare_join_inputs_{};
+  std::size_t spare_join_input_count_ = 0;
+  ThreadWriter *previous_ = nullptr, *next_ = nullptr;  // in the list of all writers, under the recorder's lock
 };
 
 // Records what the calling thread is waiting for, until the ScopedWait is destroyed.

@@ -314,7 +314,7 @@ TEST_CASE("what is no record or a newer one is refused with the reason") {
   CHECK(error("") == "not a flight record");
   CHECK(error(std::string(5000, 'x')) == "not a flight record");
   CHECK(contains(error(bytes.substr(0, 40)), "cut off"));
-  bytes[offsetof(record::Header, version)] = 2;
+  bytes[offsetof(record::Header, version)] = record::format_version + 1;
   CHECK(contains(error(bytes), "newer"));
   CHECK(contains(error_of([&] { Onlooker(folder.path(), 0); }), "not a regular file"));
 }

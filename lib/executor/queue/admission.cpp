@@ -1,6 +1,6 @@
 #include "executor/queue/admission.hpp"
 
-#include "executor/pool.hpp"
+#include "executor/queue/registry.hpp"
 #include "executor/task/cancellable_wait.hpp"
 #include "executor/task/task_impl.hpp"
 #include "executor/worker/runner.hpp"
@@ -9,12 +9,21 @@ namespace poolstat::detail {
 
 static_assert(static_cast<int>(RejectReason::forked) == static_cast<int>(record::Rejection::forked));
 
+// Dropping such a task would break off a chain, a group or a coroutine halfway.
+static bool is_part_of_admitted_work(const Cell& cell) {
+  return kind_of(cell) != TaskState::Kind::plain && kind_of(cell) != TaskState::Kind::coroutine;
+}
+
 // The fast path: a running pool that has its core threads, and room in a FIFO queue. Once the lock is released the task
 // may run and destroy the pool, so the pool is not touched after that.
 inline bool Admission::enqueue_quickly(Cell& cell) {
   Pool& pool = pool_;
   TaskQueue& queue = pool.queue;
-  if (queue.order() != QueueOrder::fifo || pool.is_inherited()) return false;
+  if (pool.is_inherited()) return false;
+  if (queue.order() != QueueOrder::fifo) {
+    if (queue.order() == QueueOrder::priority) return false;
+    if (queue.lanes_may_hold(extras_of(cell))) return enqueue_in_lane(cell);
+  }
   const Submission submission(pool, cell);
   Futex* sleeper = nullptr;
   {
@@ -29,6 +38,34 @@ inline bool Admission::enqueue_quickly(Cell& cell) {
   if (sleeper != nullptr) futex_wake(sleeper);
   submission.record();
   return true;
+}
+
+[[gnu::flatten, gnu::noinline]] bool Admission::enqueue_in_lane(Cell& cell) {
+  Pool& pool = pool_;
+  const Submission submission(pool, cell);
+  Lane* own = Runner::lane_in(pool);
+  Lane& lane = own != nullptr ? *own : pool.queue.lane_for(cell.id);
+  const Lane::Poster poster = own != nullptr ? Lane::Poster::owner : Lane::Poster::other;
+  record::Group& group = pool.record->group(cell.group->label(), *lane.record);
+  WorkerCall call;
+  {
+    const std::lock_guard lock(lane.lock);
+    if (pool.shutdown.state() != PoolState::running || pool.is_below_core()) return false;
+    lane.reserve(poster);
+    cell.group = &group;
+    pool.queue.admit_to_lane(cell, lane, poster, Arrival::submitted);
+    call.decide_under_lane_lock(pool);
+  }
+  call.make();
+  submission.record();
+  return true;
+}
+
+void Admission::submit_regardless(Cell& cell) {
+  const Submission submission(pool_, cell);
+  enqueue_regardless(pool_, choose_lane(pool_, cell.id), cell.group->label(), extras_of(cell), Arrival::submitted,
+                     [&] { return &cell; });
+  submission.record();
 }
 
 void Admission::submit(Cell& cell) {
@@ -99,8 +136,9 @@ bool Admission::enqueue(Cell& cell, WhenFull when_full) {
         *when_full.room_seen = room_;
       }
       Cell* victim = when_full.evicted != nullptr && capacity != 0 ? queue.least_urgent() : nullptr;
-      if (victim == nullptr) return false;
-      if (queue.order() == QueueOrder::priority && -victim->state->position.rank > priority_of(cell)) return false;
+      if (victim == nullptr || is_part_of_admitted_work(*victim)) return false;
+      if (queue.order() == QueueOrder::priority && TaskQueue::priority_in_queue(*victim) > priority_of(cell))
+        return false;
       *when_full.evicted = queue.retire(*victim, Outcome::discarded);
     }
     queue.admit(cell);
@@ -115,8 +153,8 @@ void Admission::withdraw(TaskState& state) {
   Cell cell;
   {
     const AllLocks locks(pool_);
-    if (!state.is_in(pool_) || state.position.place == Place::none) return;
-    cell = pool_.queue.retire(*state.position.cell, Outcome::cancelled);
+    if (!state.is_in(pool_) || state.place == Place::none) return;
+    cell = pool_.queue.retire(*state.queued_cell, Outcome::cancelled);
     pool_.queue.close_holes();
   }
   wake_blocked();

@@ -16,6 +16,11 @@ class Admission {
   void submit(Cell& cell);
   [[nodiscard]] bool try_submit(Cell& cell);
   void submit_delayed(Cell& cell);
+  // For a task of this pool, which is adding to its own work. Admits the cell whatever the capacity and the state.
+  void submit_regardless(Cell& cell);
+
+  [[nodiscard]] bool is_open_to(const Cell& cell) const;  // under the control lock
+  [[noreturn]] void refuse(Cell& cell, RejectReason reason);
 
   // Cancels the task, if it is still in the queue.
   void withdraw(TaskState& state);
@@ -39,15 +44,14 @@ class Admission {
   };
 
   bool enqueue_quickly(Cell& cell);
+  bool enqueue_in_lane(Cell& cell);
   void submit_slowly(Cell& cell);
   std::optional<RejectReason> attempt(Cell& cell, WhenFull when_full);
   bool enqueue(Cell& cell, WhenFull when_full);
-  [[nodiscard]] bool is_open_to(const Cell& cell) const;
   [[nodiscard]] bool applies_back_pressure() const;  // under the control lock
 
   void apply_policy(Cell& cell, RejectReason reason, bool may_run_now);
   [[nodiscard]] RejectionPolicy policy();
-  [[noreturn]] void refuse(Cell& cell, RejectReason reason);
   void count_rejection(Cell& cell, RejectReason reason);
   void run_here(Cell& cell);
   void discard(Cell& cell, RejectReason reason);

@@ -96,7 +96,7 @@ void FifoQueue::compact() noexcept {
   for_each([&to](Cell& cell) {
     if (to.cell == to.segment->end()) to = {to.segment->next, to.segment->next->begin()};
     if (to.cell != &cell) *to.cell = std::move(cell);
-    if (to.cell->state) to.cell->state->position.cell = to.cell;
+    if (to.cell->state) to.cell->state->queued_cell = to.cell;
     ++to.cell;
   });
   for (Segment* spent = std::exchange(to.segment->next, nullptr); spent != nullptr;) {

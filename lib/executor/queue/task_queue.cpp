@@ -2,10 +2,37 @@
 
 namespace poolstat::detail {
 
+TaskQueue::TaskQueue(Pool& pool, record::PoolWriter& record, QueueOrder order, std::size_t core_threads)
+    : pool_(pool), record_(record), order_(order) {
+  constexpr std::size_t max_lanes = 256;  // further workers share
+  const std::size_t count = order == QueueOrder::any ? std::clamp<std::size_t>(core_threads, 1, max_lanes) : 1;
+  while (lanes_.size() < count) lanes_.push_back(std::make_unique<Lane>(pool));
+  if (order == QueueOrder::any) open_lanes_now();
+}
+
+[[gnu::noinline]] void TaskQueue::open_lanes_now() {
+  std::deque<record::LaneWriter>& writers = record_.open_lanes(lanes_.size());
+  const BothLocks locks(*this);
+  if (are_lanes_open_) return;
+  for (std::size_t i = 0; i < lanes_.size(); ++i) lanes_[i]->record = &writers[i];
+  are_lanes_open_ = true;
+}
+
+std::size_t TaskQueue::registered_count() const {
+  std::size_t count = 0;
+  for (const std::unique_ptr<Lane>& lane : lanes_) count += lane->registered_count();
+  return count;
+}
+
+void TaskQueue::for_each_registered(const std::function<void(RegisteredTask&)>& visit) {
+  for (const std::unique_ptr<Lane>& lane : lanes_) lane->for_each_registered(visit);
+}
+
 void TaskQueue::track_position(Cell& stored, Place place) {
   TaskState& state = *stored.state;
-  state.position.cell = &stored;
-  state.position.place = place;
+  if (state.kind() == TaskState::Kind::started_coroutine) return;  // nothing but a worker takes it out
+  state.queued_cell = &stored;
+  state.place = place;
   state.move_to(pool_, stored);
   if (const Extras* extras = state.extras()) {
     if (extras->queue_limit) stored.group->set_queue_limit(extras->queue_limit->nanoseconds());
@@ -21,27 +48,39 @@ TaskQueue::Ordered& TaskQueue::ordered(Place place) {
 // The node is allocated before store(), so that a move between two places fails, if at all, before anything has
 // changed.
 TaskQueue::Ordered::node_type TaskQueue::make_node() {
+  if (spare_node_) return std::move(spare_node_);
   Ordered one;
   return one.extract(one.try_emplace({}).first);
 }
 
+void TaskQueue::reserve() {
+  if (order_ == QueueOrder::priority) {
+    spare_node_ = make_node();
+  } else {
+    fifo_.reserve();
+  }
+}
+
 Cell& TaskQueue::store(Ordered::node_type node, Cell& cell, Place place, std::int64_t rank) {
-  cell.state->position.rank = rank;
-  cell.state->position.sequence = next_sequence_;
   node.key() = {rank, next_sequence_++};
-  node.mapped() = std::move(cell);
+  node.mapped() = {std::move(cell), node.key()};
   Cell& stored = ordered(place).insert(std::move(node)).position->second;
   track_position(stored, place);
   return stored;
 }
 
-[[gnu::noinline]] void TaskQueue::admit_by_priority(Cell& cell) {
+int TaskQueue::priority_in_queue(const Cell& stored) {
+  return static_cast<int>(-static_cast<const OrderedCell&>(stored).key.first);
+}
+
+[[gnu::noinline]] void TaskQueue::admit_by_priority(Cell& cell, Arrival arrival) {
   if (!cell.state) cell.state = StateRef(new TaskState);  // to hold its position
   Ordered::node_type node = make_node();
-  record_.begin_admission();
+  if (arrival == Arrival::submitted) record_.begin_admission();
   Cell& stored = store(std::move(node), cell, Place::ready, -std::int64_t{priority_of(cell)});
   stored.group->enter(stored.queued_at);
-  record_.end_admission();
+  if (arrival == Arrival::submitted) record_.end_admission();
+  if (arrival == Arrival::woken) record_.count_woken();
   publish();
 }
 
@@ -81,18 +120,24 @@ Time TaskQueue::next_due() const { return delayed_.empty() ? never : Time(delaye
 
 Cell TaskQueue::extract(Cell& cell) {
   Cell out = std::move(cell);
-  TaskState::Position position{.place = Place::ready};
-  if (out.state) position = std::exchange(out.state->position, {});
+  const Place place = out.state ? std::exchange(out.state->place, Place::none) : Place::ready;
+  if (const std::optional<std::size_t> lane = out.group->lane()) {
+    lanes_[*lane]->note_hole(cell);
+    out.group->leave();
+    return out;
+  }
 
-  if (position.place == Place::ready && order_ == QueueOrder::fifo) {
+  Key key;
+  if (place == Place::ready && order_ != QueueOrder::priority) {
     fifo_.note_hole();
   } else {
-    ordered(position.place).erase({position.rank, position.sequence});
+    key = static_cast<OrderedCell&>(cell).key;
+    ordered(place).erase(key);
   }
-  if (position.place == Place::ready) {
+  if (place == Place::ready) {
     count_out_of_ready(out);
-  } else if (position.place == Place::delayed) {
-    due_by_group_.erase(due_by_group_.find({out.group, Time(position.rank)}));
+  } else if (place == Place::delayed) {
+    due_by_group_.erase(due_by_group_.find({out.group, Time(key.first)}));
     record_delayed(*out.group, out.group->delayed() - 1);
   } else {
     out.group->leave();
@@ -100,20 +145,21 @@ Cell TaskQueue::extract(Cell& cell) {
   return out;
 }
 
+void TaskQueue::take_out_of_turn(Cell& stored, Cell& cell, record::TaskRecorder& task_recorder) {
+  task_recorder.take();
+  cell = extract(stored);
+  close_holes();
+}
+
 void TaskQueue::make_ready(Cell& delayed) {
-  Ordered::node_type node;
-  if (order_ == QueueOrder::fifo) {
-    fifo_.reserve();
-  } else {
-    node = make_node();
-  }
+  reserve();
   Cell cell = extract(delayed);
   cell.queued_at = record::now();
   cell.group->enter(cell.queued_at);
-  if (order_ == QueueOrder::fifo) {
+  if (order_ != QueueOrder::priority) {
     track_position(fifo_.push(cell), Place::ready);
   } else {
-    store(std::move(node), cell, Place::ready, -std::int64_t{priority_of(cell)});
+    store(make_node(), cell, Place::ready, -std::int64_t{priority_of(cell)});
   }
   publish();
 }
@@ -145,7 +191,11 @@ void TaskQueue::retire_if(Place place, Outcome outcome, std::vector<Cell>& retir
 }
 
 void TaskQueue::for_each(Place place, const std::function<void(Cell&)>& visit) {
-  if (place == Place::ready && order_ == QueueOrder::fifo) return fifo_.for_each(visit);
+  if (place == Place::ready && order_ != QueueOrder::priority) {
+    fifo_.for_each(visit);
+    for (const std::unique_ptr<Lane>& lane : lanes_) lane->for_each_ready(visit);
+    return;
+  }
   Ordered& cells = ordered(place);
   for (auto next = cells.begin(); next != cells.end();) visit(next++->second);
 }
@@ -158,7 +208,7 @@ void TaskQueue::close_holes() {
 
 Cell* TaskQueue::least_urgent() {
   if (!has_ready()) return nullptr;
-  if (order_ == QueueOrder::fifo) return &fifo_.front();
+  if (order_ != QueueOrder::priority) return &fifo_.front();
   return &by_priority_.lower_bound({by_priority_.rbegin()->first.first, 0})->second;
 }
 
@@ -166,9 +216,9 @@ void TaskQueue::set_priorities(const std::map<std::uint64_t, int>& by_task) {
   Ordered sorted;
   while (!by_priority_.empty()) {
     Ordered::node_type node = by_priority_.extract(by_priority_.begin());
-    const Cell& cell = node.mapped();
+    OrderedCell& cell = node.mapped();
     if (const auto found = by_task.find(cell.id); found != by_task.end()) {
-      node.key().first = cell.state->position.rank = -std::int64_t{found->second};
+      node.key().first = cell.key.first = -std::int64_t{found->second};
       if (Extras* extras = extras_of(cell)) extras->priority = found->second;
     }
     sorted.insert(std::move(node));

@@ -43,6 +43,12 @@ std::stop_token StopState::unwatched_token() {
   return source_.get_token();
 }
 
+std::stop_source StopState::request() {
+  sanitizer_release(&requested_);
+  requested_ = true;
+  return source_;
+}
+
 void Activation::attach(record::TaskRecorder* task_recorder) {
   const std::lock_guard lock(lock_);
   task_recorder_ = task_recorder;
@@ -70,23 +76,48 @@ std::optional<TaskInfo> Activation::describe_task() {
   return describe(id_, *label_, extras_, started_at_, detail_);
 }
 
-std::stop_source Activation::request_stop(Cause cause) {
+std::stop_source Activation::request_stop(StopCause cause) {
   std::stop_source source(std::nostopstate);
   const std::lock_guard lock(lock_);
   if (!busy_ || requested_) return source;
-  const OnShutdown policy = extras_ != nullptr ? extras_->on_shutdown : OnShutdown::drain;
-  if (cause == Cause::shutdown && policy != OnShutdown::stop) return source;
-  if (cause == Cause::shutdown_now && policy == OnShutdown::protect) return source;
+  if (!is_asked_by(cause, extras_ != nullptr ? extras_->on_shutdown : OnShutdown::drain)) return source;
 
   requested_at_ = record::now();
   ThreadWriter::current().rare_event(EventKind::stop_requested, requested_at_, subject());
   if (task_recorder_ != nullptr) task_recorder_->record_stop_request(id_, requested_at_);
-  if (stop_state_) {
-    sanitizer_release(&stop_state_->requested_);
-    stop_state_->requested_ = true;
-    source = stop_state_->source_;
-  }
+  if (stop_state_) source = stop_state_->request();
   requested_ = true;
+  return source;
+}
+
+StopHistory Activation::suspend_task() {
+  {
+    const std::lock_guard lock(lock_);
+    busy_ = false;
+  }
+  StopHistory history{requested_, seen_, unwatched_, has_tokens() ? stop_state_ : nullptr};
+  if (!history.is_requested && !history.state) return history;
+  release_stop_state();
+  requested_ = seen_ = unwatched_ = false;
+  return history;
+}
+
+std::stop_source Activation::continue_task(StopHistory history) {
+  std::stop_source source(std::nostopstate);
+  if (const std::shared_ptr<StopState> state = std::move(history.state)) {
+    std::shared_ptr<StopState> unused = state;
+    {
+      const std::lock_guard state_lock(state->lock_);
+      state->owner_ = this;
+      history.is_seen = history.is_seen || state->seen_;
+      const std::lock_guard lock(lock_);
+      unused.swap(stop_state_);
+      if (requested_) source = state->request();  // a shutdown has found this Activation since assign()
+    }
+    if (history.is_unwatched) stop_watching();
+  }
+  if (history.is_requested && !source.stop_possible()) source = request_stop(StopCause::cancel);
+  if (history.is_seen) mark_seen();
   return source;
 }
 

@@ -5,6 +5,7 @@
 #include <memory>
 #include <optional>
 #include <poolstat/detail/cell.hpp>
+#include <poolstat/detail/suspended_task.hpp>
 #include <stop_token>
 
 #include "executor/task/extras.hpp"
@@ -19,6 +20,8 @@ class StopState {
 
   [[nodiscard]] bool check();  // true if the task was asked to stop; marks the request as seen
   [[nodiscard]] std::stop_token unwatched_token();
+  // The caller must pass the returned source to deliver_stop() once it holds no lock.
+  [[nodiscard]] std::stop_source request();
 
  private:
   friend class Activation;
@@ -26,6 +29,18 @@ class StopState {
   std::stop_source source_;
   SpinLock lock_;  // guards `owner_`; taken before the owner's lock
   Activation* owner_;
+};
+
+// Whether `cause` is a stop request for a task that has started.
+[[nodiscard]] inline bool is_asked_by(StopCause cause, OnShutdown policy) {
+  if (cause == StopCause::shutdown) return policy == OnShutdown::stop;
+  return cause == StopCause::cancel || policy != OnShutdown::protect;
+}
+
+// What a coroutine takes from one Activation to the next.
+struct StopHistory {
+  bool is_requested = false, is_seen = false, is_unwatched = false;
+  std::shared_ptr<StopState> state{};  // only if tokens refer to it
 };
 
 // One Activation is reused for each task that its thread runs. `lock_` ensures that a stop request reaches one task
@@ -47,7 +62,7 @@ class Activation {
     label_ = &cell.group->label();
     label_id_ = label_->id;
     extras_ = extras_of(cell);
-    detail_ = cell.detail.get();
+    detail_ = cell.attachment.detail();
     started_at_ = at;
     busy_.store(true, std::memory_order_release);  // pairs with the load in is_busy
   }
@@ -64,6 +79,10 @@ class Activation {
     lock_.unlock();
     if (needs_reset) reset_stop_state(outcome);
   }
+  // For a coroutine, in place of end(), and after the assign() that resumes it.
+  [[nodiscard]] StopHistory suspend_task();
+  [[nodiscard]] std::stop_source continue_task(StopHistory history);  // for deliver_stop()
+  [[nodiscard]] bool has_tokens() const { return unwatched_ || stop_state_.use_count() > 1; }
   [[nodiscard]] bool check() {
     if (!requested_) return false;
     if (!seen_) mark_seen();
@@ -79,9 +98,8 @@ class Activation {
   [[nodiscard]] bool is_busy() const { return busy_; }
   [[nodiscard]] std::optional<TaskInfo> describe_task();
 
-  enum class Cause { cancel, shutdown, shutdown_now };
   // The caller must pass the returned source to deliver_stop() once it holds no lock.
-  [[nodiscard]] std::stop_source request_stop(Cause cause);
+  [[nodiscard]] std::stop_source request_stop(StopCause cause);
 
  private:
   friend class StopState;
@@ -98,7 +116,7 @@ class Activation {
   const record::Label* label_ = nullptr;
   record::LabelId label_id_ = 0;
   const Extras* extras_ = nullptr;
-  const DetailText::Entry* detail_ = nullptr;
+  const DetailEntry* detail_ = nullptr;
   Ticks started_at_ = 0, requested_at_ = 0;
   record::TaskRecorder* task_recorder_ = nullptr;  // null until a new worker has started
   std::shared_ptr<StopState> stop_state_;

@@ -24,11 +24,7 @@ Batch::~Batch() {
 
 // A cancelled Task in someone's hands will never run, and its holder may keep it for any length of time.
 [[gnu::noinline]] void Batch::wait_unless_handed_back(TaskState& task) {
-  if (task.generation_ != record::fork_generation) return;  // the task belongs to the parent process
-  {
-    const std::lock_guard lock(task.lock_);
-    if (task.pool_ == nullptr && task.activation_ == nullptr && !task.ended_) return;
-  }
+  if (task.is_inherited() || task.is_detached()) return;
   const this_task::Uninterrupted uninterrupted;
   if (!task.is_ready()) task.wait_for(Duration::forever());
   sanitizer_acquire(&task.status_);
@@ -92,7 +88,7 @@ TaskOptions Batch::prepare_next(TaskOptions options) {
       TaskState& task = *tasks_[shown];
       const std::lock_guard task_lock(task.lock_);
       subject = {task.pool_id_, task.id_, task.label_id_};
-      if (!task.ended_) break;
+      if (task.holder_ != TaskState::Holder::ended) break;
     }
     const record::ScopedWait note(
         {.kind = record::WaitKind::future, .subject = subject, .deadline = unless_never(deadline_)});

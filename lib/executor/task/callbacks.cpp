@@ -74,6 +74,7 @@ void Callbacks::settle(Cell& cell, Outcome outcome, std::optional<RejectReason> 
     state->fail(std::move(error));
   }
   report_outcome(*state, outcome);
+  state->on_end(outcome);
   state->resolve();
 }
 

@@ -59,8 +59,8 @@ void DetailArena::close_chunk() noexcept {
   entries_ = 0;
 }
 
-DetailText DetailArena::store(std::string_view text) {
-  using Entry = DetailText::Entry;
+Attachment DetailArena::store(std::string_view text) {
+  using Entry = DetailEntry;
   text = record::cut(text, record::max_text_bytes);
   const std::size_t bytes = sizeof(Entry) + text.size() + text.size() % alignof(Entry);
 
@@ -74,12 +74,12 @@ DetailText DetailArena::store(std::string_view text) {
 
   if (offset + lookahead_bytes < chunk_bytes) prefetch_cache_line(place + lookahead_bytes);
   std::memcpy(place + sizeof(Entry), text.data(), text.size());
-  return DetailText(::new (place) Entry{static_cast<std::uint16_t>(offset), static_cast<std::uint16_t>(text.size())});
+  return Attachment(::new (place) Entry{static_cast<std::uint16_t>(offset), static_cast<std::uint16_t>(text.size())});
 }
 
-[[gnu::noinline]] void DetailText::release() noexcept {
-  Entry* entry = std::exchange(entry_, nullptr);
-  auto* place = reinterpret_cast<std::byte*>(entry);
+[[gnu::noinline]] void Attachment::drop_detail() noexcept {
+  const DetailEntry* entry = detail();
+  std::byte* place = std::exchange(address_, nullptr);
   auto* chunk = reinterpret_cast<DetailArena::Chunk*>(place - entry->offset);
   // In a backlog the next tasks' details were written long ago, and have left the cache.
   if (chunk->bytes == DetailArena::Chunk::large_bytes && entry->offset + 2 * lookahead_bytes < chunk->bytes) {

@@ -5,7 +5,7 @@
 #pragma once
 
 #include <cstddef>
-#include <poolstat/detail/detail_text.hpp>
+#include <poolstat/detail/attachment.hpp>
 #include <poolstat/detail/spin_lock.hpp>
 #include <string_view>
 
@@ -22,7 +22,7 @@ class DetailArena {
   ~DetailArena();
 
   // Copies `text`, cut to the length that the record holds. Any thread may call it.
-  [[nodiscard]] DetailText store(std::string_view text);
+  [[nodiscard]] Attachment store(std::string_view text);
 
  private:
   void close_chunk() noexcept;

@@ -21,7 +21,7 @@ namespace poolstat::detail {
 }
 
 TaskInfo describe(std::uint64_t id, const record::Label& label, const Extras* extras, Ticks since,
-                  const DetailText::Entry* detail) {
+                  const DetailEntry* detail) {
   const Ticks now = record::now();
   TaskInfo info{.id = id, .site = label.site, .age = record::Recorder::instance().span_of(now - std::min(since, now))};
   record::had_memory_for([&] {
@@ -33,7 +33,7 @@ TaskInfo describe(std::uint64_t id, const record::Label& label, const Extras* ex
 }
 
 TaskInfo describe(const Cell& cell) {
-  return describe(cell.id, cell.group->label(), extras_of(cell), cell.queued_at, cell.detail.get());
+  return describe(cell.id, cell.group->label(), extras_of(cell), cell.queued_at, cell.attachment.detail());
 }
 
 }  // namespace poolstat::detail

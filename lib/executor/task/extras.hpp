@@ -16,6 +16,14 @@ struct Timing {
   std::optional<Time> last_run;
 };
 
+class Callbacks;
+
+// Where to report an exception that nobody reads from the future.
+struct UnreadError {
+  std::shared_ptr<const Callbacks> callbacks;
+  TaskInfo task;
+};
+
 struct Extras {
   std::string name;  // set only if the label had no room for the name
   std::string detail;
@@ -30,12 +38,15 @@ struct Extras {
   std::function<void(Outcome)> on_outcome;
   std::optional<Timing> timing;
   std::optional<TimerThread::Key> alarm;  // for the limit that applies now
+  std::unique_ptr<UnreadError> unread;
 
   [[nodiscard]] bool is_periodic() const { return timing && timing->cadence != Cadence::once; }
   [[nodiscard]] bool skips_drain() const { return on_shutdown == OnShutdown::skip || on_shutdown == OnShutdown::stop; }
 };
 
 inline Extras* extras_of(const Cell& cell) { return cell.state ? cell.state->extras() : nullptr; }
+
+inline TaskState::Kind kind_of(const Cell& cell) { return cell.state ? cell.state->kind() : TaskState::Kind::plain; }
 
 inline int priority_of(const Cell& cell) {
   const Extras* extras = extras_of(cell);
@@ -53,7 +64,7 @@ void apply_options(Cell& cell, const TaskOptions& options);
 Extras& make_extras(Cell& cell);
 
 [[nodiscard]] TaskInfo describe(std::uint64_t id, const record::Label& label, const Extras* extras, Ticks since,
-                                const DetailText::Entry* detail = nullptr);
+                                const DetailEntry* detail = nullptr);
 [[nodiscard]] TaskInfo describe(const Cell& cell);
 
 }  // namespace poolstat::detail

@@ -15,6 +15,25 @@ Task detail::make_task(Pool& pool, Cell& cell, std::optional<RejectReason> rejec
   return Task(std::move(impl));
 }
 
+std::vector<Task> detail::make_tasks(Pool& pool, std::vector<Cell>& cells) {
+  for (const Cell& cell : cells) {
+    if (cell.state) cell.state->on_handed_back();
+  }
+  std::vector<Task> tasks;
+  try {
+    tasks.reserve(cells.size());
+    for (Cell& cell : cells) tasks.push_back(make_task(pool, cell));
+  } catch (const std::bad_alloc&) {
+    // The remaining tasks end like Tasks that nobody runs: they count as abandoned, and their futures resolve.
+    for (Cell& cell : std::span(cells).subspan(tasks.size())) {
+      pool.record->abandon(*cell.group);
+      pool.settle(cell, Outcome::returned);
+    }
+    throw;
+  }
+  return tasks;
+}
+
 Task::Task(std::unique_ptr<detail::TaskImpl> impl) noexcept : parcel_(std::move(impl)) {}
 Task::Task(Task&& other) noexcept = default;
 
@@ -38,6 +57,10 @@ detail::TaskImpl& Task::parcel() const {
 void Task::operator()() {
   using detail::Activation;
   detail::Cell& cell = parcel().cell;
+  if (kind_of(cell) == detail::TaskState::Kind::coroutine) {
+    // A coroutine needs a pool to resume on. This one's destructor waits for it.
+    return Executor({.name = parcel_->callbacks->pool_name(), .core_threads = 1}).post(std::move(*this));
+  }
   const std::unique_ptr<detail::TaskImpl> impl = std::move(parcel_);
   Activation activation(0);
   activation.assign(cell, record::now());
@@ -45,7 +68,7 @@ void Task::operator()() {
   // A task that is run from inside another task is asked to stop when the outer task is.
   Activation* outer = detail::interruptible_task();
   const std::stop_callback forward(outer != nullptr ? outer->wake_token() : std::stop_token(), [&] {
-    std::stop_source source = activation.request_stop(Activation::Cause::shutdown_now);
+    std::stop_source source = activation.request_stop(detail::StopCause::shutdown_now);
     detail::deliver_stop(source);
   });
   detail::Runner runner(impl->callbacks, activation);

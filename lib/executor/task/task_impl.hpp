@@ -18,5 +18,7 @@ struct TaskImpl {
 
 // Moves `cell` into a new Task. The pool must already have counted the task as returned or rejected.
 [[nodiscard]] Task make_task(Pool& pool, Cell& cell, std::optional<RejectReason> rejection = {});
+// The same for tasks that are handed back. If it throws std::bad_alloc, all of them have ended as abandoned.
+[[nodiscard]] std::vector<Task> make_tasks(Pool& pool, std::vector<Cell>& cells);
 
 }  // namespace poolstat::detail

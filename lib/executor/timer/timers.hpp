@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "executor/task/extras.hpp"
+#include "executor/timer/sleeping_coroutines.hpp"
 
 namespace poolstat::detail {
 
@@ -31,6 +32,7 @@ class Timers {
   void cancel_for_good(std::vector<Cell>& cancelled);
 
   [[nodiscard]] TimerThread& timer_thread() { return timer_thread_; }
+  [[nodiscard]] SleepingCoroutines& sleeping_coroutines() { return sleeping_coroutines_; }
 
  private:
   bool arm(Time due);
@@ -40,6 +42,7 @@ class Timers {
 
   Pool& pool_;
   TimerThread timer_thread_;
+  SleepingCoroutines sleeping_coroutines_{timer_thread_};
   // Under the control lock.
   std::optional<TimerThread::Key> alarm_;  // no later than the first delayed task
   bool repeats_ = true;

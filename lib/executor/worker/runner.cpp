@@ -1,5 +1,7 @@
 #include "executor/worker/runner.hpp"
 
+#include <poolstat/detail/coroutine_task.hpp>
+
 #include "executor/pool.hpp"
 
 namespace poolstat::detail {
@@ -8,14 +10,15 @@ static_assert(static_cast<int>(Outcome::rejected) == static_cast<int>(record::Ou
 
 // Copies of the library share their Runners only if they agree on this number. Raise the revision with any change to
 // the layout or the meaning of Runner, Activation or StopState; the sizes only guard against forgetting to.
-constexpr std::uint32_t shared_revision = 1;
+constexpr std::uint32_t shared_revision = 2;
 constexpr std::uint32_t shared_layout = shared_revision << 24U | sizeof(Activation) << 12U | sizeof(Runner);
 
 [[gnu::constructor(101)]] static void join_other_copies() { shared_slot::open(shared_layout); }
 [[gnu::destructor(101)]] static void leave_other_copies() { shared_slot::close(); }
 
-Runner::Runner(Pool& pool, Activation& activation, record::TaskRecorder::Role role)
+Runner::Runner(Pool& pool, Activation& activation, record::TaskRecorder::Role role, Lane* lane)
     : pool_(&pool),
+      lane_(lane),
       callbacks_(pool.callbacks),
       has_task_hooks_(callbacks_->hooks().before_task || callbacks_->hooks().after_task),
       activation_(activation),
@@ -24,9 +27,20 @@ Runner::Runner(Pool& pool, Activation& activation, record::TaskRecorder::Role ro
   enter();
 }
 
-Runner::Runner(std::shared_ptr<const Callbacks> callbacks, Activation& activation)
+Runner::Runner(Runner& waiting, Activation& activation)
+    : pool_(waiting.pool_),
+      lane_(waiting.lane_),
+      callbacks_(waiting.callbacks_),
+      has_task_hooks_(waiting.has_task_hooks_),
+      activation_(activation),
+      outer_(innermost),
+      task_recorder_(&waiting.task_recorder_) {
+  enter();
+}
+
+Runner::Runner(const std::shared_ptr<const Callbacks>& callbacks, Activation& activation)
     : pool_(nullptr),
-      callbacks_(std::move(callbacks)),
+      callbacks_(callbacks),
       has_task_hooks_(false),
       activation_(activation),
       outer_(innermost),
@@ -44,22 +58,29 @@ Runner::~Runner() {
   activation_.attach(nullptr);
   shared_slot::set(outer_in_any_copy_);
   innermost = outer_;
+  current_context = outer_context_;
 }
 
-bool Runner::is_in_task_of(const Pool& pool) {
-  for (const Runner* runner = current(); runner != nullptr; runner = runner->outer_) {
-    if (runner->pool_ == &pool && runner->activation_.is_busy()) return true;
+Runner* Runner::running_task_of(const Pool& pool) {
+  for (Runner* runner = current(); runner != nullptr; runner = runner->outer_) {
+    if (runner->pool_ == &pool && runner->activation_.is_busy()) return runner;
   }
-  return false;
+  return nullptr;
 }
 
-Ticks Runner::run(Cell& cell) { return cell.detail ? run_with_detail(cell) : run_task(cell, nullptr); }
+Ticks Runner::run(Cell& cell) { return cell.attachment ? run_with_attachment(cell) : run_task(cell, nullptr); }
 
-// Kept apart, so that a task without a detail pays for one check only.
-[[gnu::flatten, gnu::noinline]] Ticks Runner::run_with_detail(Cell& cell) {
-  const record::TaskAttributes attributes{.detail = cell.detail.get()->text()};
-  const Ticks ended_at = run_task(cell, &attributes);
-  cell.detail.reset();  // only now, because other threads read it through a busy activation
+// Kept apart, so that a task with neither a detail nor a context pays for one check only.
+[[gnu::flatten, gnu::noinline]] Ticks Runner::run_with_attachment(Cell& cell) {
+  const DetailEntry* detail = cell.attachment.detail();
+  std::optional<ScopedContext> context;
+  if (detail == nullptr) {
+    const bool runs_again = extras_of(cell) != nullptr && extras_of(cell)->is_periodic();
+    context.emplace(runs_again ? share(cell.attachment.context()) : std::move(cell.attachment));
+  }
+  const record::TaskAttributes attributes{.detail = detail != nullptr ? detail->text() : std::string_view()};
+  const Ticks ended_at = run_task(cell, detail != nullptr ? &attributes : nullptr);
+  cell.attachment.reset();  // only now, because other threads read the detail through a busy activation
   return ended_at;
 }
 
@@ -88,6 +109,10 @@ inline Ticks Runner::run_task(Cell& cell, const record::TaskAttributes* if_plain
     }
   }
 
+  if (!is_plain && !error && kind_of(cell) == TaskState::Kind::started_coroutine &&
+      !static_cast<CoroutineTask&>(*cell.state).has_ended()) {
+    return suspend(cell);
+  }
   Outcome outcome = error ? Outcome::failed : Outcome::succeeded;
   if (activation_.has_seen_request() && (!error || threw_cancelled)) outcome = Outcome::interrupted;
   if (!is_plain || outcome != Outcome::succeeded) return conclude(cell, outcome, std::move(error));
@@ -100,23 +125,56 @@ inline Ticks Runner::run_task(Cell& cell, const record::TaskAttributes* if_plain
 
 // Returns false if the task was cancelled before it could start.
 [[gnu::noinline]] bool Runner::begin(Cell& cell) {
+  if (kind_of(cell) == TaskState::Kind::started_coroutine) {
+    record_start(cell);
+    runs_registered_task_ = true;
+    uninterrupted_scopes = static_cast<CoroutineTask&>(*cell.state).resume_in(activation_);
+    return true;
+  }
   Extras* extras = extras_of(cell);
   if (extras != nullptr && pool_ != nullptr) pool_->timers.unwatch(cell);
   if (cell.state && !cell.state->move_to(activation_)) return false;
+  if (kind_of(cell) == TaskState::Kind::coroutine) static_cast<CoroutineTask&>(*cell.state).note_start(cell);
 
+  if (extras != nullptr && extras->timing) extras->timing->last_run = record::monotonic_now();
+  if (extras != nullptr && pool_ != nullptr) had_memory_for([&] { pool_->timers.watch(cell, TaskLimit::run); });
+  record_start(cell);
+  if (has_task_hooks_) callbacks_->call("before_task hook", callbacks_->hooks().before_task, describe_running(cell));
+  return true;
+}
+
+inline void Runner::record_start(const Cell& cell) {
+  const Extras* extras = extras_of(cell);
+  const DetailEntry* detail = cell.attachment.detail();
+  if (extras == nullptr && detail == nullptr) {
+    return task_recorder_.start(cell.id, activation_.label_id(), activation_.started_at());
+  }
   record::TaskAttributes attributes;
   if (extras != nullptr) {
     attributes = {
         .name = extras->name, .detail = extras->detail, .is_protected = extras->on_shutdown == OnShutdown::protect};
     if (extras->run_limit) attributes.run_limit = extras->run_limit->nanoseconds();
-    if (extras->timing) extras->timing->last_run = record::monotonic_now();
-    if (pool_ != nullptr) had_memory_for([&] { pool_->timers.watch(cell, TaskLimit::run); });
   }
-  if (cell.detail) attributes.detail = cell.detail.get()->text();
-  task_recorder_.start(cell.id, activation_.label_id(), activation_.started_at(),
-                       extras != nullptr || cell.detail ? &attributes : nullptr);
-  if (has_task_hooks_) callbacks_->call("before_task hook", callbacks_->hooks().before_task, describe_running(cell));
-  return true;
+  if (detail != nullptr) attributes.detail = detail->text();
+  task_recorder_.start(cell.id, activation_.label_id(), activation_.started_at(), &attributes);
+}
+
+// The coroutine is counted as queued again before its wait begins, because that may end at once.
+[[gnu::noinline]] Ticks Runner::suspend(Cell& cell) {
+  const StateRef state = std::move(cell.state);
+  cell.callable.reset();
+  const Attachment context(std::exchange(current_context, nullptr));  // the task has taken a reference of its own
+  uninterrupted_scopes = 0;
+  runs_registered_task_ = false;
+  auto& task = static_cast<CoroutineTask&>(*state);
+  const record::LabelId label = activation_.label_id();
+  const Ticks started_at = activation_.started_at();
+  const Ticks at = task.is_ending_stay()
+                       ? task_recorder_.finish(cell.id, label, record::Outcome::succeeded, cell.queued_at, started_at)
+                       : task_recorder_.suspend(cell.id, label, cell.queued_at, started_at);
+  task.leave(activation_);
+  task.wait();
+  return at;
 }
 
 // All user code at the end of a task runs while the task still shows as running, so that a report can name the task.
@@ -147,7 +205,11 @@ inline Ticks Runner::run_task(Cell& cell, const record::TaskAttributes* if_plain
   if (cell.state) callbacks_->report_outcome(*cell.state, outcome);
   sanitizer_release(pool_);  // pairs with Executor::ledger
   const Ticks ended_at = count(cell, outcome);
-  if (const StateRef state = std::move(cell.state)) state->resolve();
+  if (const StateRef state = std::move(cell.state)) {
+    runs_registered_task_ = false;
+    state->on_end(outcome);
+    state->resolve();
+  }
   return ended_at;
 }
 
@@ -184,7 +246,7 @@ inline Ticks Runner::count(const Cell& cell, Outcome outcome) {
 }
 
 TaskInfo Runner::describe_running(const Cell& cell) const {
-  return describe(cell.id, cell.group->label(), extras_of(cell), activation_.started_at(), cell.detail.get());
+  return describe(cell.id, cell.group->label(), extras_of(cell), activation_.started_at(), cell.attachment.detail());
 }
 
 }  // namespace poolstat::detail

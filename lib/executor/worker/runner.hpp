@@ -7,14 +7,17 @@
 #include "executor/os/shared_slot.hpp"
 #include "executor/task/activation.hpp"
 #include "executor/task/callbacks.hpp"
+#include "executor/task/context.hpp"
 
 namespace poolstat::detail {
 
 class Runner {
  public:
-  Runner(Pool& pool, Activation& activation, record::TaskRecorder::Role role);
-  // For a Task that the user calls directly, outside every pool and ledger.
-  Runner(std::shared_ptr<const Callbacks> callbacks, Activation& activation);
+  Runner(Pool& pool, Activation& activation, record::TaskRecorder::Role role, Lane* lane = nullptr);
+  // For the tasks of the same pool that the task of `waiting` runs while it waits for them.
+  Runner(Runner& waiting, Activation& activation);
+  // For a Task that the user calls directly, outside every pool and ledger. `callbacks` must outlive the Runner.
+  Runner(const std::shared_ptr<const Callbacks>& callbacks, Activation& activation);
   Runner(const Runner&) = delete;
   Runner& operator=(const Runner&) = delete;
   ~Runner();
@@ -28,14 +31,21 @@ class Runner {
     Runner* runner = current();
     return runner != nullptr && runner->activation_.is_busy() ? runner : nullptr;
   }
-  [[nodiscard]] static bool is_in_task_of(const Pool& pool);
+  [[nodiscard]] static Runner* running_task_of(const Pool& pool);  // the innermost, or null
+  [[nodiscard]] static bool is_in_task_of(const Pool& pool) { return running_task_of(pool) != nullptr; }
+  // The lane of the calling thread, if that is a worker of `pool` and the pool's order is `any`.
+  [[nodiscard]] static Lane* lane_in(const Pool& pool) {
+    return innermost != nullptr && innermost->pool_ == &pool ? innermost->lane_ : nullptr;
+  }
 
   [[nodiscard]] Pool* pool() const { return pool_; }
+  [[nodiscard]] bool runs_registered_task() const { return runs_registered_task_; }
+  [[nodiscard]] Lane* lane() const { return lane_; }
   [[nodiscard]] Activation& activation() const { return activation_; }
   [[nodiscard]] record::TaskRecorder& task_recorder() { return task_recorder_; }
 
   // Runs `cell`, which must be assigned to the activation, and leaves it empty. Returns the time at which the task
-  // ended.
+  // ended, or suspended.
   Ticks run(Cell& cell);
 
   // The exception of a directly called Task, if there was no future to receive it.
@@ -44,9 +54,11 @@ class Runner {
 
  private:
   void enter();
-  Ticks run_with_detail(Cell& cell);
+  Ticks run_with_attachment(Cell& cell);
   Ticks run_task(Cell& cell, const record::TaskAttributes* if_plain);
   bool begin(Cell& cell);
+  void record_start(const Cell& cell);
+  Ticks suspend(Cell& cell);
   Ticks conclude(Cell& cell, Outcome outcome, std::exception_ptr error);
   void repeat(Cell& cell, Outcome outcome);
   void report_result(Cell& cell, Outcome outcome, std::exception_ptr error);
@@ -56,12 +68,15 @@ class Runner {
   static inline constinit thread_local Runner* innermost = nullptr;
 
   Pool* pool_;
-  const std::shared_ptr<const Callbacks> callbacks_;
+  Lane* lane_ = nullptr;
+  bool runs_registered_task_ = false;  // a coroutine that has been resumed
+  const std::shared_ptr<const Callbacks>& callbacks_;
   const bool has_task_hooks_;
   const bool allows_plain_tasks_ = !has_task_hooks_ && !is_sanitizer_present();  // conclude() has the annotations
   Activation& activation_;
   Runner* outer_;
   void* outer_in_any_copy_ = shared_slot::get();
+  Context* outer_context_ = std::exchange(current_context, nullptr);
   record::TaskRecorder task_recorder_;
 };
 

@@ -28,7 +28,21 @@ Futex* Workers::claim_last() {
   ++searching_;
   worker.is_searching = true;
   worker.woken = 1;
+  update_hint();
   return &worker.woken;
+}
+
+void Workers::update_hint() {
+  if (pool_.queue.order() != QueueOrder::any) return;
+  const bool has_sleeper = searching_ == 0 && !sleepers_.empty();
+  if (has_sleeper != has_sleeper_to_wake_) has_sleeper_to_wake_ = has_sleeper;
+}
+
+[[gnu::noinline]] void Workers::wake_one() {
+  std::unique_lock lock(pool_.queue.producer_lock);
+  Futex* sleeper = claim_sleeper();
+  lock.unlock();
+  if (sleeper != nullptr) futex_wake(sleeper);
 }
 
 bool Workers::start(Cell* first) {
@@ -49,6 +63,10 @@ bool Workers::start(Cell* first) {
   ++started_;
   workers_.splice(workers_.end(), fresh);
   pool_.shutdown.expect_worker();
+  if (pool_.queue.order() == QueueOrder::any) {
+    worker->lane = std::ranges::min_element(pool_.queue.lanes(), {}, &Lane::owners)->get();
+    ++worker->lane->owners;
+  }
 
   const TaskQueue::BothLocks locks(pool_.queue);
   pool_.record->set_threads(++count_);
@@ -104,7 +122,7 @@ std::vector<TaskInfo> Workers::describe_running() {
   return running;
 }
 
-void Workers::request_stops(Activation::Cause cause, std::vector<std::stop_source>& sources) {
+void Workers::request_stops(StopCause cause, std::vector<std::stop_source>& sources) {
   for_each_activation([&sources, cause](Activation& activation) {
     if (std::stop_source source = activation.request_stop(cause); source.stop_possible())
       sources.push_back(std::move(source));
@@ -154,7 +172,7 @@ void Workers::run_thread(Entry worker) {
 }
 
 [[gnu::flatten, gnu::noinline]] void Workers::work(Worker& worker) {
-  Runner runner(pool_, worker.activation, record::TaskRecorder::Role::worker);
+  Runner runner(pool_, worker.activation, record::TaskRecorder::Role::worker, worker.lane);
   Cell cell = std::move(worker.first);
   if (cell.callable) {
     const std::lock_guard lock(pool_.queue.consumer_lock);
@@ -176,6 +194,64 @@ void Workers::run_thread(Entry worker) {
 }
 
 inline bool Workers::take(Worker& worker, Runner& runner, Cell& cell, Ticks now) {
+  const bool found =
+      worker.lane == nullptr ? take_shared(worker, runner, cell, now) : take_in_any_order(worker, runner, cell, now);
+  if (found && worker.is_searching) {
+    std::unique_lock lock(pool_.queue.producer_lock);
+    stop_searching(worker);
+    Futex* next = pool_.queue.ready_count() != 0 ? claim_sleeper() : nullptr;
+    lock.unlock();
+    if (next != nullptr) futex_wake(next);
+  }
+  return found;
+}
+
+// A worker prefers the newest task that it has posted itself. So that tasks which keep posting cannot starve the rest,
+// it regularly takes one from elsewhere first, and about once a millisecond its own oldest.
+[[gnu::flatten, gnu::noinline]] bool Workers::take_in_any_order(Worker& worker, Runner& runner, Cell& cell, Ticks now) {
+  constexpr std::uint32_t takes_in_a_round = 32;
+  constexpr Ticks time_between_oldest = Ticks{1} << 21U;
+  const auto take_from_shared_queue = [&] {
+    const bool found = pool_.queue.shared_ready_count() != 0 && take_shared(worker, runner, cell, now);
+    worker.has_caught_up = false;
+    return found;
+  };
+  const auto steal = [&] {
+    const std::span lanes = pool_.queue.lanes();
+    return take_from(*lanes[worker.next_victim % lanes.size()], Lane::Pick::to_steal, runner, cell, now);
+  };
+
+  Lane::Pick pick = Lane::Pick::own_newest;
+  if (++worker.takes % takes_in_a_round == 0) {
+    if (take_from_shared_queue()) return true;
+  } else if (worker.takes % takes_in_a_round == takes_in_a_round / 2) {
+    pick = Lane::Pick::from_others;
+  } else if (now > worker.took_oldest_at + time_between_oldest) {
+    worker.took_oldest_at = now;
+    if (worker.takes_of_oldest++ % 2 == 0) {
+      pick = Lane::Pick::own_oldest;
+    } else if (++worker.next_victim; steal()) {  // in case that lane's own worker is held up
+      return true;
+    }
+  }
+  if (take_from(*worker.lane, pick, runner, cell, now) || take_from_shared_queue()) return true;
+  for (std::size_t tried = 0; tried < pool_.queue.lanes().size(); ++tried, ++worker.next_victim) {
+    if (steal()) return true;
+  }
+  // A submitter may be blocked on a capacity of 0, until a worker is idle.
+  return take_shared(worker, runner, cell, now);
+}
+
+inline bool Workers::take_from(Lane& lane, Lane::Pick pick, Runner& runner, Cell& cell, Ticks now) {
+  if (lane.ready_count() == 0) return false;
+  const std::lock_guard lock(lane.lock);
+  if (lane.ready_count() == 0 || count_ > pool_.sizes.max_threads) return false;
+  TaskQueue::take_from_lane(lane, pick, cell, runner.task_recorder());
+  runner.activation().assign(cell, std::max(now, cell.queued_at));
+  return true;
+}
+
+inline bool Workers::take_shared(Worker& worker, Runner& runner, Cell& cell, Ticks now) {
   TaskQueue& queue = pool_.queue;
   if (!queue.consumer_lock.try_lock()) {
     queue.consumer_lock.lock();
@@ -191,13 +267,6 @@ inline bool Workers::take(Worker& worker, Runner& runner, Cell& cell, Ticks now)
   queue.consumer_lock.unlock();
 
   if (submitters_wait) pool_.admission.wake_blocked();
-  if (found && worker.is_searching) {
-    std::unique_lock lock(queue.producer_lock);
-    stop_searching(worker);
-    Futex* next = queue.ready_count() != 0 ? claim_sleeper() : nullptr;
-    lock.unlock();
-    if (next != nullptr) futex_wake(next);
-  }
   if (queue.memory().spare_segments() > busy_spare_segments) {
     const FifoQueue::TrimmedSegments trimmed = queue.memory().trim(busy_spare_segments / 2);
   }
@@ -205,14 +274,17 @@ inline bool Workers::take(Worker& worker, Runner& runner, Cell& cell, Ticks now)
 }
 
 void Workers::stop_searching(Worker& worker) {
-  if (std::exchange(worker.is_searching, false)) --searching_;
+  if (!std::exchange(worker.is_searching, false)) return;
+  --searching_;
+  update_hint();
 }
 
 // Under the producer lock.
 bool Workers::should_leave(bool timed_out) const {
   if (count_ > pool_.sizes.max_threads) return true;
   if (pool_.queue.ready_count() != 0) return false;
-  return pool_.shutdown.state() != PoolState::running || (timed_out && pool_.has_spare_thread());
+  if (pool_.shutdown.state() == PoolState::running) return timed_out && pool_.has_spare_thread();
+  return pool_.queue.registered_count() <= tasks_not_awaited_;
 }
 
 // Returns true when there may be a task to take, and false when the worker has left the pool.
@@ -232,12 +304,19 @@ bool Workers::should_leave(bool timed_out) const {
     const Duration idle_timeout = pool_.has_spare_thread() ? pool_.sizes.keep_alive : Duration::forever();
     worker.woken = 0;
     sleepers_.push_back(&worker);
+    update_hint();
+    if (worker.lane != nullptr && pool_.queue.ready_count() != 0) {
+      sleepers_.pop_back();
+      update_hint();
+      continue;
+    }
     lock.unlock();
 
     if (sleep(worker, idle_timeout.nanoseconds() == Span::max() ? never : deadline_in(idle_timeout))) return true;
     lock.lock();
     if (worker.woken != 0) return true;
     std::erase(sleepers_, &worker);
+    update_hint();
     timed_out = true;
   }
 }
@@ -250,9 +329,11 @@ bool Workers::sleep(Worker& worker, Time deadline) {
     }
     return true;
   };
-  if (FifoQueue& memory = pool_.queue.memory(); memory.spare_segments() > idle_spare_segments) {
+  const bool is_lane_large = worker.lane != nullptr && worker.lane->is_large();
+  if (FifoQueue& memory = pool_.queue.memory(); is_lane_large || memory.spare_segments() > idle_spare_segments) {
     if (sleep_until(std::min(deadline, deadline_in(idle_time_before_trim)))) return true;
     const FifoQueue::TrimmedSegments trimmed = memory.trim(idle_spare_segments);
+    if (is_lane_large) worker.lane->trim();
   }
   return sleep_until(deadline);
 }
@@ -265,7 +346,9 @@ bool Workers::leave(Worker& worker, Leaving why) {
     if (why != Leaving::regardless && !should_leave(why == Leaving::timed_out)) return false;
     worker.has_left = true;
     pool_.record->set_threads(--count_);
-    if (pool_.queue.ready_count() != 0) sleeper = claim_sleeper();
+    if (worker.lane != nullptr) --worker.lane->owners;
+    // In a closing pool the others may be asleep because of a registered task that has now ended.
+    if (pool_.queue.ready_count() != 0 || pool_.shutdown.state() != PoolState::running) sleeper = claim_sleeper();
   }
   if (sleeper != nullptr) futex_wake(sleeper);
   pool_.admission.wake_blocked();

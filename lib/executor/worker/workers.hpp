@@ -2,7 +2,8 @@
 //
 // A worker that has been woken and has not yet found a task is searching. A producer wakes a sleeper only when nobody
 // is searching, and a searcher that finds a task wakes the next if more are ready. So a burst costs its producer one
-// system call. A worker lists itself as asleep under the producer lock, so no post can slip past it.
+// system call. A worker lists itself as asleep under the producer lock, so no post can slip past it. A post to a
+// lane takes only that lane's lock, so such a worker then looks at the lanes once more.
 #pragma once
 
 #include <pthread.h>
@@ -13,6 +14,7 @@
 #include <vector>
 
 #include "executor/os/futex.hpp"
+#include "executor/queue/lane.hpp"
 #include "executor/task/activation.hpp"
 
 namespace poolstat::detail {
@@ -31,8 +33,14 @@ class Workers {
   // Call under the producer lock. Unless the result is null, the caller must futex_wake() it after unlocking.
   [[nodiscard]] Futex* claim_sleeper() { return searching_ == 0 && !sleepers_.empty() ? claim_last() : nullptr; }
 
+  // Under no lock. The first is a hint for those who post to a lane, which is never false when it should be true.
+  [[nodiscard]] bool has_sleeper_to_wake() const { return has_sleeper_to_wake_; }
+  void wake_one();
+
   // ---- Under the control lock ----
 
+  // Lets the workers of a closing pool leave although `count` tasks are still registered.
+  void set_tasks_not_awaited(std::size_t count) { tasks_not_awaited_ = count; }
   // Starts a worker, and admits `first`, if given, as its first task. Returns false if the thread could not be started.
   bool start(Cell* first);
   // Finds workers for the ready tasks, starting threads up to the core size. Returns how many it started.
@@ -49,7 +57,7 @@ class Workers {
   [[nodiscard]] std::size_t busy_count() const { return count_ - idle_count() + callers_.size(); }
   [[nodiscard]] std::vector<TaskInfo> describe_running();
   // `sources` must have room for busy_count() more.
-  void request_stops(Activation::Cause cause, std::vector<std::stop_source>& sources);
+  void request_stops(StopCause cause, std::vector<std::stop_source>& sources);
 
   // Under no lock, once the workers have left: waits until their threads are gone.
   void join();
@@ -59,6 +67,10 @@ class Workers {
     explicit Worker(std::uint32_t pool_id) : activation(pool_id) {}
     alignas(64) Activation activation;
     Cell first;
+    Lane* lane = nullptr;  // only with QueueOrder::any
+    std::uint32_t takes = 0, takes_of_oldest = 0;
+    std::size_t next_victim = 0;
+    Ticks took_oldest_at = 0;
     bool has_left = false;
     bool has_caught_up = false;
     alignas(64) Futex woken = 0;
@@ -71,7 +83,11 @@ class Workers {
   void run_thread(Entry worker);
   void work(Worker& worker);
   bool take(Worker& worker, Runner& runner, Cell& cell, Ticks now);
+  bool take_shared(Worker& worker, Runner& runner, Cell& cell, Ticks now);
+  bool take_in_any_order(Worker& worker, Runner& runner, Cell& cell, Ticks now);
+  bool take_from(Lane& lane, Lane::Pick pick, Runner& runner, Cell& cell, Ticks now);
   void stop_searching(Worker& worker);
+  void update_hint();
   bool wait_for_work(Worker& worker);
   bool sleep(Worker& worker, Time deadline);
   [[nodiscard]] bool should_leave(bool timed_out) const;
@@ -80,6 +96,8 @@ class Workers {
 
   Pool& pool_;
   std::atomic<std::size_t> count_ = 0;
+  std::atomic<std::size_t> tasks_not_awaited_ = 0;
+  alignas(64) std::atomic<bool> has_sleeper_to_wake_ = false;  // changes under the producer lock
 
   // Under the producer lock.
   alignas(64) std::vector<Worker*> sleepers_;  // the last to sleep wakes first, so that spare threads time out

@@ -33,9 +33,12 @@ struct Ledger {
   std::uint64_t succeeded, failed, interrupted, cancelled, discarded, returned;  // these make up `completed`
   std::uint64_t rejected, abandoned, delayed;
   bool balanced;
+  std::uint64_t suspended = 0;  // the part of `queued` that is suspended coroutines and waiting continuations
 };
 
 class Executor;
+template <class T = void>
+class Async;
 
 namespace detail {
 [[nodiscard]] std::uint64_t id_in_record(const Executor& pool);
@@ -43,6 +46,24 @@ namespace detail {
 enum class Cadence { once, fixed_rate, fixed_delay };
 template <class Range>
 using ElementOf = decltype(*std::begin(std::declval<Range&>()));
+
+// These are defined by coroutine.hpp.
+template <class T>
+Cell make_coroutine_cell(Async<T> coroutine);
+template <TaskFunction F>
+Cell make_coroutine_cell(F&& function);
+
+// The type that is spawned with C, which is an Async or a function that returns one.
+template <class C>
+struct Spawned {};
+template <class T>
+struct Spawned<Async<T>> {
+  using Value = T;
+};
+template <TaskFunction F>
+struct Spawned<F> : Spawned<ResultOf<F>> {};
+template <class C>
+using SpawnedValue = typename Spawned<C>::Value;
 }  // namespace detail
 
 class Executor : public Drainable {
@@ -108,6 +129,25 @@ class Executor : public Drainable {
   template <detail::TaskFunction F>
   Future<detail::ResultOf<F>> submit(const TaskOptions& options, F&& function, Site site = Site::current()) {
     return submit_as(options, std::forward<F>(function), site);
+  }
+
+  // Runs a coroutine as one task; include <poolstat/coroutine.hpp>. It is admitted as by submit(). In place of an Async
+  // it takes a function that returns one, and keeps that function alive until the end. Pass a lambda that has captures
+  // in that way, and do not call it yourself.
+  template <class C>
+  Future<detail::SpawnedValue<C>> spawn(C&& coroutine, Site site = Site::current()) {
+    return spawn(TaskOptions{}, std::forward<C>(coroutine), site);
+  }
+  template <class C>
+  Future<detail::SpawnedValue<C>> spawn(std::string_view name, C&& coroutine, Site site = Site::current()) {
+    return spawn(TaskOptions{.name = name}, std::forward<C>(coroutine), site);
+  }
+  template <class C>
+  Future<detail::SpawnedValue<C>> spawn(const TaskOptions& options, C&& coroutine, Site site = Site::current()) {
+    detail::Cell cell = detail::make_coroutine_cell(std::forward<C>(coroutine));
+    Future<detail::SpawnedValue<C>> future(cell.state);
+    admit(cell, options, site);
+    return future;
   }
 
   // Runs a range of callables and waits for them. The futures are in input order. Tasks that are unfinished at the
@@ -207,6 +247,7 @@ class Executor : public Drainable {
   // Refuses new work and lets the queue drain. Waits for no task.
   void shutdown();
   // Like shutdown(), but also returns the tasks that have not started, and asks the running tasks to stop.
+  // Continuations, coroutines and the children of groups are not returned, but cancelled.
   Unfinished shutdown_now();
   // Returns whether the pool terminated within `limit`. Throws std::system_error if one of the pool's own tasks asks to
   // wait forever.
@@ -230,6 +271,7 @@ class Executor : public Drainable {
  private:
   friend std::uint64_t detail::id_in_record(const Executor& pool);
   friend std::shared_ptr<detail::Pool> detail::parts_of(const Executor& pool);
+  friend detail::Pool& detail::pool_of(const Executor& pool);
 
   void admit(detail::Cell& cell, std::string_view name, Site site);
   void admit(detail::Cell& cell, const TaskOptions& options, Site site);
@@ -239,11 +281,7 @@ class Executor : public Drainable {
   template <class Description, class F, class Result = detail::ResultOf<F>>
   Future<Result> submit_as(const Description& description, F&& function, Site site) {
     detail::Cell cell = detail::make_cell<Result>(std::forward<F>(function));
-    if constexpr (std::is_void_v<Result>) {
-      cell.state = detail::StateRef(new detail::TaskState(true));
-    } else {
-      cell.state = detail::StateRef(new detail::ResultState<Result>);
-    }
+    cell.state = detail::StateRef(new detail::ResultState<Result>(true));
     Future<Result> future(cell.state);
     admit(cell, description, site);
     return future;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <any>
 #include <cstddef>
 #include <exception>
 #include <functional>
@@ -18,7 +19,11 @@ class Admission;
 // Hidden, so that using it does not keep a plug-in from being unloaded.
 [[gnu::visibility("hidden")]] inline constexpr std::size_t unbounded = std::numeric_limits<std::size_t>::max();
 
-enum class QueueOrder { fifo, priority };
+enum class QueueOrder {
+  fifo,
+  priority,
+  any,  // promises no order, so that each worker can keep the tasks that it posts. Fastest if the queue is unbounded
+};
 enum class OnDestroy { drain, cancel };
 enum class TaskLimit { queue, run };
 
@@ -53,6 +58,11 @@ struct Hooks {
   std::function<void(const TaskInfo&, std::exception_ptr)> on_error{};
   // A task has just passed a limit. Runs on the pool's timer thread. By default it is printed on stderr.
   std::function<void(const TaskInfo&, TaskLimit)> on_overdue{};
+  // Carry another library's thread-locals, such as a tracer's, from where a task is submitted to where it runs. Give
+  // both or neither. capture_context returns the calling thread's state. restore_context is given that before the task
+  // runs, and the worker's own state afterwards. A coroutine's state is captured again each time that it suspends.
+  std::function<std::any()> capture_context{};
+  std::function<void(const std::any&)> restore_context{};
 };
 
 struct ExecutorOptions {

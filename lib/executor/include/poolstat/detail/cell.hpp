@@ -2,8 +2,8 @@
 #pragma once
 
 #include <cstdint>
+#include <poolstat/detail/attachment.hpp>
 #include <poolstat/detail/callable.hpp>
-#include <poolstat/detail/detail_text.hpp>
 #include <poolstat/detail/lazy_coroutine.hpp>
 #include <poolstat/detail/task_state.hpp>
 #include <poolstat/stop_token.hpp>
@@ -21,7 +21,7 @@ struct Cell {
   std::uint64_t id = 0;
   std::uint64_t queued_at = 0;  // in the record's ticks
   record::Group* group = nullptr;
-  DetailText detail{};  // empty if the task has no detail, or has it in its Extras
+  Attachment attachment{};
 };
 
 template <class F>
@@ -32,8 +32,8 @@ using ResultOf = std::remove_cv_t<
     typename std::conditional_t<std::is_invocable_v<std::decay_t<F>&>, std::invoke_result<std::decay_t<F>&>,
                                 std::invoke_result<std::decay_t<F>&, StopToken>>::type>;
 
-// Calls F, with a StopToken if F takes one, and stores the result in the task's state unless Result is void.
-template <class F, class Result>
+// Calls F, with a StopToken if F takes one, and stores the result in the task's state unless Returned is void.
+template <class F, class Returned>
 struct Body {
   template <class Source>
     requires(!std::is_same_v<std::remove_cvref_t<Source>, Body>)
@@ -47,10 +47,10 @@ struct Body {
     }
   }
   void operator()([[maybe_unused]] TaskState* state) {
-    if constexpr (std::is_void_v<Result>) {
+    if constexpr (std::is_void_v<Returned>) {
       static_cast<void>(call());
     } else {
-      static_cast<ResultState<Result>*>(state)->set(Result(call()));
+      Result<Returned>::store(*state, [this]() -> decltype(auto) { return call(); });
     }
   }
 
@@ -60,15 +60,19 @@ struct Body {
 [[noreturn]] void refuse_empty_callable();
 [[noreturn]] void refuse_lazy_coroutine();
 
-template <class Result, class F>
-Cell make_cell(F&& function) {
-  using Plain = std::remove_cvref_t<F>;
+template <class Plain>
+void refuse_if_empty([[maybe_unused]] const Plain& function) {
   // Only pointers and wrappers such as std::function can be empty. A lambda also converts to bool, but implicitly,
   // which is how this test excludes it.
   if constexpr (std::is_pointer_v<Plain> ||
                 (std::is_constructible_v<bool, const Plain&> && !std::is_convertible_v<const Plain&, bool>)) {
     if (!function) refuse_empty_callable();
   }
+}
+
+template <class Result, class F>
+Cell make_cell(F&& function) {
+  refuse_if_empty(function);
   // With no future to receive it, the coroutine would be destroyed before its first line.
   if constexpr (std::is_void_v<Result> && LazyCoroutineResult<ResultOf<F>>) refuse_lazy_coroutine();
   Cell cell;
