@@ -10,7 +10,7 @@
 namespace poolstat::record {
 namespace {
 
-constexpr std::size_t names_for_one_site = 8;    // Further names, such as "session-1234", are folded into their site.
+constexpr std::size_t names_for_one_site = 8;    // With more, such as "session-1234", the tasks go by their site.
 constexpr std::size_t max_await_nodes = 10'000;  // and groups, of which there are never more than nodes
 
 // A SuspendedSlot as it was read, or in the same terms a join or something that is awaited.
@@ -113,11 +113,13 @@ class SuspendedReader {
     view.refresh();  // for the labels of the newest
     std::ranges::sort(entries_, {}, id_and_pool);
     slot_count_ = entries_.size();
+    fold_labels();
   }
 
   void add_groups() {
     std::map<Key, EntrySum> sums;
-    for (const AwaitEntry& entry : std::span(entries_).first(slot_count_)) {
+    for (AwaitEntry entry : std::span(entries_).first(slot_count_)) {
+      if (entry.awaits() == AwaitKind::turn) entry.awaited_subject = 0;  // so that a serial queue is one group
       const Key key = key_of(entry);
       if (sums.size() < max_await_nodes || sums.contains(key)) sums[key].add(entry);
     }
@@ -149,25 +151,37 @@ class SuspendedReader {
     return {entry.task, high_half(entry.subject)};
   }
 
-  // The same pool, with the label that stands for this one.
-  std::uint64_t folded(std::uint64_t subject) {
-    const auto [known, is_new] = folded_labels_.try_emplace(low_half(subject), low_half(subject));
-    if (is_new) {
-      const Site& site = view_.label(low_half(subject)).site;
-      std::vector<LabelId>& labels = labels_by_site_[{site.file, site.line}];
-      if (labels.size() <= names_for_one_site) labels.push_back(low_half(subject));
-      known->second = labels.back();
+  void fold_labels() {
+    std::set<LabelId> labels;
+    for (const AwaitEntry& entry : entries_) {
+      labels.insert(low_half(entry.subject));
+      if (entry.has_target()) labels.insert(low_half(entry.awaited_subject));
     }
-    return pack(high_half(subject), known->second);
+    for (const JoinInput& input : inputs_) labels.insert(low_half(input.awaited_subject));
+    std::map<std::pair<std::string, std::uint32_t>, std::vector<LabelId>> by_site;
+    for (const LabelId label : labels) {
+      const Site& site = view_.label(label).site;
+      by_site[{site.file, site.line}].push_back(label);
+    }
+    for (const auto& [site, names] : by_site) {
+      if (names.size() <= names_for_one_site) continue;
+      for (const LabelId label : names) folded_labels_[label] = names.front();
+    }
   }
 
-  Key key_of(const AwaitEntry& entry) {
+  // The same pool, with the label that stands for this one.
+  [[nodiscard]] std::uint64_t folded(std::uint64_t subject) const {
+    const auto found = folded_labels_.find(low_half(subject));
+    return found != folded_labels_.end() ? pack(high_half(subject), found->second) : subject;
+  }
+
+  [[nodiscard]] Key key_of(const AwaitEntry& entry) const {
     return {static_cast<std::uint64_t>(entry.kind), folded(entry.subject), entry.what,
             entry.has_target() ? folded(entry.awaited_subject) : 0, 0};
   }
 
   // A running task is an end of its own, and a short sleep is not taken for a long one.
-  Key vertex_key_of(const AwaitEntry& entry) {
+  [[nodiscard]] Key vertex_key_of(const AwaitEntry& entry) const {
     Key key = key_of(entry);
     if (entry.kind == AwaitNodeKind::task && running_.contains(entry.task)) key.back() = entry.task;
     if (entry.kind == AwaitNodeKind::suspended && entry.awaits() == AwaitKind::sleep) {
@@ -269,7 +283,6 @@ class SuspendedReader {
   std::vector<JoinInput> inputs_;  // in order of join
   std::unordered_map<TaskId, std::uint32_t> joins_;
   std::unordered_map<LabelId, LabelId> folded_labels_;
-  std::map<std::pair<std::string, std::uint32_t>, std::vector<LabelId>> labels_by_site_;
   std::map<Key, std::uint32_t> keys_;
   AwaitGraph graph_;
 };

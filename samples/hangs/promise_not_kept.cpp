@@ -2,13 +2,15 @@
 // Variant "many" has 100,000 checkouts, and "foreign" awaits the bank's own awaitable.
 //
 // expect --exiting: stuck promise-not-kept | root task checkout | at co_await ask_bank()
-//   | says awaits "bank reply" | says awaited by checkout
+//   | says awaits "bank reply" | says awaited by checkout | never says made at
 // expect: draining warning promise-not-kept
 // expect then --exiting: stuck promise-not-kept | root task book | at "book" | says task "notify"
 // expect many --exiting: stuck promise-not-kept | root task checkout | says 100000 x task "checkout"
 // expect blocking --exiting: stuck promise-not-kept | root main | at ask_bank().get()
+// expect lifecycle --exiting: stuck promise-not-kept | root task payment | says it is protected | never says related
 // expect foreign --exiting: stuck outside-work-pending | root task refund | at co_await BankCall
 #include <poolstat/coroutine.hpp>
+#include <poolstat/lifecycle.hpp>
 
 #include <deque>
 
@@ -32,6 +34,15 @@ int main(int count, char** words) {
   if (variant == "blocking") {
     sample::ready();
     return ask_bank().get();
+  }
+  if (variant == "lifecycle") {
+    poolstat::Lifecycle service({.budget = 20s});
+    service.phase("drain", shop);
+    shop.spawn({.name = "payment", .on_shutdown = poolstat::OnShutdown::protect}, checkout());
+    shop.submit([] {}).get();
+    service.request_shutdown();
+    sample::ready();
+    return service.run_until_signal();
   }
   if (variant == "then") {
     auto booked = ask_bank().then(shop, "book", [](int amount) { return amount; });

@@ -47,8 +47,10 @@ void GraphBuilder::add_await_edges(const model::Process& process) {
     const NodeId node = graph_.awaits.at(&await);
     const record::Pool* pool = analysis_.pool(process.pid, await.pool);
     add_edges_by_state(node, await, pool);
-    if (is_suspended(await) && await.group.awaits != record::AwaitKind::outside_work &&
-        without_free_worker.contains(await.pool)) {
+    // The first task of a serial queue speaks for those behind it.
+    const bool needs_worker = is_suspended(await) && await.group.awaits != record::AwaitKind::outside_work &&
+                              await.group.awaits != record::AwaitKind::turn;
+    if (needs_worker && without_free_worker.contains(await.pool)) {
       graph_.nodes[node].progresses = false;
       add_edge(node, pool_queue(process.pid, *pool), seen("it can go on only on a worker of its pool"));
     }

@@ -230,7 +230,9 @@ class ChainFinder {
         chain.last_thread() != nullptr ? chain.last_thread() : analysis_.thread(analysis_.target().pid);
     if (waiter == nullptr || analysis_.progress_of(*chain.end_await()).state != AwaitState::pending) return;
     chain.possibly_related = find_possibly_related(analysis_, *waiter, chain.threads());
-    std::erase_if(chain.possibly_related, [](const Thread* thread) { return !thread->stack; });
+    std::erase_if(chain.possibly_related, [&](const Thread* thread) {
+      return !thread->stack || waits_for_poolstat_thread(analysis_, *thread);
+    });
     chain.untied_work = find_untied_work(analysis_, *waiter, chain.possibly_related, true);
   }
 

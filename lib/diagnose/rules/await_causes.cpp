@@ -59,7 +59,7 @@ std::optional<OtherWork> find_other_work(const Analysis& analysis, const Chain& 
   const Threads on_chain = chain.threads();
   Threads active;
   for (const Thread& thread : process.threads) {
-    const bool is_ours = analysis.facts(thread).library == "poolstat" && analysis.is_idle(thread);
+    const bool is_ours = analysis.facts(thread).library == "poolstat" && thread.slot.tasks.empty();
     if (!is_ours && std::ranges::count(on_chain, &thread) == 0 && may_be_about_to_act(analysis, thread))
       active.push_back(&thread);
   }

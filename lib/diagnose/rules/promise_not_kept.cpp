@@ -7,7 +7,9 @@ std::optional<Cause> word_promise_not_kept(const Analysis& analysis, const Chain
   if (!ends_in(analysis, chain, AwaitState::pending) || chain.end_await()->kind != record::AwaitNodeKind::promise)
     return std::nullopt;
   const record::SuspendedGroup& promise = chain.end_await()->group;
-  const std::string site = model::format_site(promise.site);
+  // The site of a promise that was made by emplace() or make_shared() is inside the standard library.
+  const bool is_in_library = promise.site.file.find("/include/c++/") != std::string::npos;
+  const std::string site = is_in_library ? "" : model::format_site(promise.site);
   Cause cause = cause_at_await(
       analysis, chain, describe_last_await(analysis, chain) + ", which nobody has kept.",
       fmt::format("keep {} on every path, or destroy it so that the wait throws; do that before waiting for the "

@@ -119,7 +119,7 @@ std::string describe_held_up(const Analysis& analysis, const Chain& chain, const
       }
     }
   }
-  return names.empty() ? "" : fmt::format("Held up by this too: {}.", join_list(names));
+  return names.empty() ? "" : fmt::format("Held up in the same way, or in turn: {}.", join_list(names));
 }
 
 }  // namespace poolstat::diagnose

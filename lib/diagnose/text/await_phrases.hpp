@@ -20,7 +20,7 @@ std::string describe_last_await(const Analysis& analysis, const Chain& chain);
 void add_links_of_awaits(const Analysis& analysis, const Step& step, const AwaitNode* root,
                          std::vector<model::Link>& links);
 
-// A sentence on the suspended tasks that are not on the chain, and that cannot go on until `root` does. May be empty.
+// A sentence on the suspended tasks that are not on the chain, and that wait for `root` or its like. May be empty.
 std::string describe_held_up(const Analysis& analysis, const Chain& chain, const AwaitNode& root);
 
 }  // namespace poolstat::diagnose
