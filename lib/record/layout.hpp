@@ -148,6 +148,9 @@ struct alignas(cache_line) ThreadBlock {
   static constexpr BlockKind kind = BlockKind::thread;
   BlockHeader header;
   Word tid, worker_of;
+  // The outermost parallel_for that the thread works on: when it joined in, or 0, and how many indices were left when
+  // it last took some.
+  Word loop_since, loop_left;
   std::array<Frame, max_nested_tasks> frames;
   WaitSlot wait;
   std::array<LockSlot, max_held_locks> locks;

@@ -39,6 +39,27 @@ class ThreadWriter {
   [[nodiscard]] Recorder& recorder() const { return recorder_; }
   void set_worker_of(PoolId pool) { block_->worker_of.set(pool); }
 
+  // Shows how far the thread's parallel_for has come. Inside another it does nothing.
+  class LoopScope {
+   public:
+    LoopScope(ThreadWriter& thread, Ticks at, std::uint64_t left)
+        : block_(thread.block_->loop_since.get() == 0 ? &*thread.block_ : nullptr) {
+      set_left(left);
+      if (block_ != nullptr) block_->loop_since.set(at);
+    }
+    LoopScope(const LoopScope&) = delete;
+    LoopScope& operator=(const LoopScope&) = delete;
+    ~LoopScope() {
+      if (block_ != nullptr) block_->loop_since.set(0);
+    }
+    void set_left(std::uint64_t left) {
+      if (block_ != nullptr) block_->loop_left.set(left);
+    }
+
+   private:
+    ThreadBlock* block_;
+  };
+
   [[nodiscard]] TaskId next_task_id() {
     if (next_task_id_ == task_ids_end_) reserve_task_ids();
     return next_task_id_++;

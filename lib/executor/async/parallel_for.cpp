@@ -15,6 +15,7 @@ class Indices {
   Indices(std::uint64_t count, std::uint64_t workers) : count_(count), workers_(workers) {}
 
   void work_through(const ParallelLoop::Body& body) {
+    record::ThreadWriter::LoopScope progress(record::ThreadWriter::current(), record::now(), count_ - next_);
     std::uint64_t length = 1;
     for (Ticks before = record::now();;) {
       std::uint64_t from = next_;
@@ -22,6 +23,7 @@ class Indices {
         if (from == count_) return;
         length = std::min(length, std::max<std::uint64_t>((count_ - from) / (workers_ * runs_in_a_share), 1));
       } while (!next_.compare_exchange_weak(from, from + length));
+      progress.set_left(count_ - from);
       this_task::throw_if_stopped();
       body(from, from + length);
       const Ticks took = record::now() - before;
