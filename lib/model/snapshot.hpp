@@ -118,6 +118,7 @@ struct Recording {
   std::optional<record::Lifecycle> lifecycle;
   std::vector<record::Event> events;  // The last ones, if they were asked for.
   std::vector<record::AwaitNode> awaits;
+  std::vector<record::Loop> loops;  // Those of the threads, whose slots are kept only for the last sample.
 };
 
 struct Process {

@@ -209,6 +209,12 @@ struct HeldLock {
   Time since{};
 };
 
+// One thread's part in a parallel_for.
+struct Loop {
+  std::uint64_t id = 0;
+  std::uint64_t left = 0;  // the indices of the whole loop, when this thread last took some
+};
+
 struct Thread {
   std::int32_t tid = 0;
   PoolId worker_of = 0;
@@ -216,6 +222,7 @@ struct Thread {
   Wait wait;
   std::vector<HeldLock> locks;
   bool died = false;  // in a live process: the thread is gone, and left a task or a lock in its slot
+  std::optional<Loop> loop;
 };
 
 struct Hold {

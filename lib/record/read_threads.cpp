@@ -111,6 +111,8 @@ std::optional<Thread> read_thread(View& view, const ThreadBlock& block) {
   }
   thread.wait = read_wait(view, block.wait);
   thread.locks = read_locks(view, block);
+  if (const Loop loop{block.loop_since.get(), block.loop_left.get()}; loop.id != 0 && block.loop_since.get() == loop.id)
+    thread.loop = loop;
   if (static_cast<std::int32_t>(block.tid.get()) != thread.tid) return std::nullopt;
   return thread;
 }

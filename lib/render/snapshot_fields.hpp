@@ -32,6 +32,11 @@ void fields(auto& archive, Is<record::AwaitNode> auto& node) {
   archive.field("targets", node.targets);
 }
 
+void fields(auto& archive, Is<record::Loop> auto& loop) {
+  archive.id("id", loop.id);
+  archive.field("left", loop.left);
+}
+
 void fields(auto& archive, Is<record::Thread> auto& slot) {
   archive.field("tid", slot.tid);
   archive.id("worker_of", slot.worker_of);
@@ -39,6 +44,7 @@ void fields(auto& archive, Is<record::Thread> auto& slot) {
   archive.field("wait", slot.wait);
   archive.field("locks", slot.locks);
   archive.field("died", slot.died);
+  archive.field("loop", slot.loop);
 }
 
 void fields(auto& archive, Is<model::WaitSample> auto& sample) {
@@ -137,6 +143,7 @@ void fields(auto& archive, Is<model::Recording> auto& recording) {
   archive.field("lifecycle", recording.lifecycle);
   archive.field("events", recording.events);
   archive.field("awaits", recording.awaits);
+  archive.field("loops", recording.loops);
 }
 
 void fields(auto& archive, Is<model::Process> auto& process) {

@@ -169,6 +169,18 @@ TEST_CASE("a coroutine that is seen to loop is a hang only once the drain has la
   CHECK(drain.diagnose(true).status == Status::unknown);
 }
 
+TEST_CASE("a coroutine that awaits one task after another is no hang while those complete") {
+  Drain drain;
+  record::SuspendedGroup& upload = drain.suspend("upload", AwaitKind::task, {2}).group;
+  record::Pool& io = drain.add_pool(record::PoolState::running);
+  drain.add_node(AwaitNodeKind::task, "part").pool = upload.awaited_pool = io.id;
+  upload.since = -10ms;
+  drain.earlier();
+  REQUIRE(drain.diagnose(true).status == Status::stuck);
+  io.ledger.succeeded = 30;
+  CHECK(drain.diagnose(true).status == Status::unknown);
+}
+
 TEST_CASE("a loop whose period is longer than the window does not pass for a drain for ever") {
   Drain drain;
   drain.sleep(8s, 7s);

@@ -35,6 +35,7 @@ void merge(record::Thread& into, record::Thread& slot) {
   into.tid = slot.tid;
   if (slot.worker_of != 0) into.worker_of = slot.worker_of;
   if (slot.wait.kind != record::WaitKind::none) into.wait = slot.wait;
+  if (slot.loop) into.loop = slot.loop;
   append(into.tasks, slot.tasks);
   append(into.locks, slot.locks);
   std::ranges::stable_sort(into.tasks, {}, &record::Task::started_at);
@@ -230,6 +231,7 @@ RecordReading Records::read(bool with_last_events) {
       rebase(slot);
       slot.tid = outer_id(slot.tid);
       if (auto& notifier = slot.wait.last_notifier) notifier->tid = outer_id(notifier->tid);
+      if (slot.loop) reading.recording.loops.push_back(*slot.loop);
       if (slot.died) {
         reading.recording.dead_threads.push_back(std::move(slot));
       } else {

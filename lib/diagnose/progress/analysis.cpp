@@ -45,9 +45,19 @@ std::optional<ThreadProgress> judge_connections(const SnapshotIndex& index, cons
                         .transfer = Transfer{.bytes = moving->bytes_moved, .connections = &*moving}};
 }
 
+// A thread that is stuck on one index shows no change, however the other workers of its loop get on.
+std::uint64_t count_indices_taken(const model::Process& process, const Thread& thread) {
+  if (!thread.slot.loop || !process.earlier_recording) return 0;
+  const std::vector<record::Loop>& loops = process.earlier_recording->loops;
+  const auto earlier = std::ranges::find(loops, thread.slot.loop->id, &record::Loop::id);
+  return earlier != loops.end() ? earlier->left - std::min(earlier->left, thread.slot.loop->left) : 0;
+}
+
 ThreadProgress judge(const SnapshotIndex& index, const TransferFinder& transfers, const Thread& thread) {
   const model::Process& process = index.process_of(thread);
   if (index.is_opaque(thread)) return {};
+  if (const std::uint64_t taken = count_indices_taken(process, thread); taken > 0)
+    return {.progress = Progress::converging, .indices_taken = taken};
   if (const std::size_t collected = index.collected(thread) + count_ended_workers(index, thread); collected > 0)
     return {.progress = Progress::converging, .collected = collected};
   if (const auto convergence = find_convergence(index, thread))

@@ -24,6 +24,7 @@ struct ThreadProgress {
   std::optional<Convergence> convergence;  // For `converging`, if none did.
   std::uint32_t connections_closed = 0;    // For `converging`, if its loop waits for its connections.
   std::uint32_t started = 0;               // For `active`, if it moved no data: how many further commands it started.
+  std::uint64_t indices_taken = 0;         // For `converging`, if it is in a parallel_for: by all of its workers.
 };
 
 struct PoolProgress {

@@ -106,7 +106,6 @@ class AwaitJudge {
 
   // A coroutine that moves between its thread and its slot may be missed in both, so a busy pool proves nothing.
   [[nodiscard]] bool has_handed_back(const record::Pool& pool, const AwaitNode& task) const {
-    if (pool.state == record::PoolState::terminated) return true;
     std::uint64_t named = 0;
     for (const Thread& thread : process_.threads)
       named += std::ranges::count(thread.slot.tasks, pool.id, &record::Task::pool);
@@ -119,6 +118,8 @@ class AwaitJudge {
       return {.state = AwaitState::running, .is_proven = true};
     const record::Pool* pool = index_.pool(process_.pid, node.pool);
     if (pool == nullptr) return {.state = node.pool != 0 ? AwaitState::handed_back : AwaitState::unknown};
+    // It may still list the tasks that it held back because they are marked `skip`.
+    if (pool->state == record::PoolState::terminated) return {.state = AwaitState::handed_back};
     if (find_group(pool->queued, node.group) != nullptr) return {.state = AwaitState::ready, .is_proven = true};
     if (const record::TaskGroup* delayed = find_group(pool->delayed, node.group))
       return due_in(delayed->next_due_at.value_or(Span::zero()));

@@ -16,12 +16,16 @@ Cause note(std::string summary, std::string advice) {
 
 std::string wait_about(Span time_left) { return fmt::format("wait about {}.", model::format_duration(time_left)); }
 
+Span time_to_finish(std::uint64_t left, std::uint64_t done, Span window) {
+  return std::chrono::duration_cast<Span>(std::min<Seconds>(
+      Seconds(window) * static_cast<double>(left) / static_cast<double>(done), std::chrono::years(100)));
+}
+
 Cause closing_connections(const Analysis& analysis, const Thread& thread) {
   const model::Process& process = analysis.process_of(thread);
   const std::uint32_t closed = analysis.progress_of(thread).connections_closed,
                       left = process.surroundings.sockets.count;
-  const auto time_left = std::chrono::duration_cast<Span>(
-      std::min<Seconds>(Seconds(process.window) * left / closed, std::chrono::years(100)));
+  const Span time_left = time_to_finish(left, closed, process.window);
   Cause cause = note(fmt::format("{} has {} left, and {} closed in {}: about {} to go at that rate.",
                                  who(analysis, thread), model::format_count(left, "connection"), closed,
                                  model::format_duration(process.window), model::format_duration(time_left)),
@@ -86,6 +90,20 @@ Cause converging_loop(const Analysis& analysis, const Thread& thread, const Conv
   return cause;
 }
 
+Cause converging_parallel_for(const Analysis& analysis, const Thread& thread) {
+  const std::uint64_t left = thread.slot.loop->left;
+  const Span window = analysis.process_of(thread).window;
+  const std::uint64_t taken = analysis.progress_of(thread).indices_taken;
+  const Span time_left = time_to_finish(left, taken, window);
+  Cause cause = note(fmt::format("{} is in a parallel_for that has {} left, and did {} in {}: about {} to go.",
+                                 subject(analysis, thread), model::format_count(left, "item"), taken,
+                                 model::format_duration(window), model::format_duration(time_left)),
+                     "nothing, if that is soon enough.");
+  cause.now = wait_about(time_left);
+  cause.is_outside_the_code = true;
+  return cause;
+}
+
 Cause clearing_await(const Analysis& analysis, const Chain& chain) {
   const AwaitNode& end = *chain.end_await();
   const AwaitProgress& progress = analysis.progress_of(end);
@@ -94,8 +112,7 @@ Cause clearing_await(const Analysis& analysis, const Chain& chain) {
   if (progress.state == AwaitState::shrinking) {
     const Span window = analysis.process(chain.end_process(analysis))->window;
     const std::uint64_t ended = progress.count_before - progress.count;
-    time_left = std::chrono::duration_cast<Span>(std::min<Seconds>(
-        Seconds(window) * static_cast<double>(progress.count) / static_cast<double>(ended), std::chrono::years(100)));
+    time_left = time_to_finish(progress.count, ended, window);
     summary += fmt::format(". The number fell by {} in {}: about {} to go", ended, model::format_duration(window),
                            model::format_duration(time_left));
   } else if (!is_suspended(end)) {
@@ -122,6 +139,7 @@ std::optional<Cause> word_backlog(const Analysis& analysis, const Chain& chain) 
                             model::format_count(earlier->count, "hold"), holds->count, window),
                 "nothing, if it ends in time.");
   }
+  if (analysis.progress_of(thread).indices_taken > 0) return converging_parallel_for(analysis, thread);
   if (const auto& convergence = analysis.progress_of(thread).convergence)
     return converging_loop(analysis, thread, *convergence);
   if (analysis.progress_of(thread).connections_closed > 0) return closing_connections(analysis, thread);

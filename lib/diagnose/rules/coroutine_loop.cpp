@@ -36,8 +36,13 @@ std::optional<Cause> word_coroutine_loop(const Analysis& analysis, const Chain& 
   cause.is_conclusive = true;
   cause.severity = Severity::error;
   if (expect_cancellation(analysis, chain, cause) || is_overdue(analysis, chain)) return cause;
-  if (const Thread* worker = find_advancing_worker(analysis, chain.end_process(analysis), task)) {
+  const Pid pid = chain.end_process(analysis);
+  if (const Thread* worker = find_advancing_worker(analysis, pid, task)) {
     cause.summary += fmt::format(" Meanwhile {} {}.", who(analysis, *worker), describe_work(analysis, *worker));
+  } else if (const record::Pool* pool = analysis.pool(pid, task.group.awaited_pool);
+             pool != nullptr && analysis.progress_of(pid, *pool).tasks_run > 0) {
+    cause.summary += fmt::format(" Meanwhile {} completed {}.", pool_of(*pool),
+                                 model::format_count(analysis.progress_of(pid, *pool).tasks_run, "task"));
   } else if (analysis.exiting() && has_had_its_time(analysis, chain, task)) {
     return cause;
   }

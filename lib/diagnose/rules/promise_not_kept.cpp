@@ -10,11 +10,13 @@ std::optional<Cause> word_promise_not_kept(const Analysis& analysis, const Chain
   // The site of a promise that was made by emplace() or make_shared() is inside the standard library.
   const bool is_in_library = promise.site.file.find("/include/c++/") != std::string::npos;
   const std::string site = is_in_library ? "" : model::format_site(promise.site);
+  const AwaitNode* task = chain.last_suspended();
+  const bool may_be_a_loop = task != nullptr && task->group.is_coroutine && !task->group.is_protected;
   Cause cause = cause_at_await(
       analysis, chain, describe_last_await(analysis, chain) + ", which nobody has kept.",
-      fmt::format("keep {} on every path, or destroy it so that the wait throws; do that before waiting for the "
-                  "shutdown, and keep whatever answers it running until then.",
-                  name_of_awaited(*chain.end_await())));
+      fmt::format("keep or destroy {} on every path, and keep whatever answers it running until the wait is over.{}",
+                  name_of_awaited(*chain.end_await()),
+                  may_be_a_loop ? " A coroutine that only waits for more work should have OnShutdown::stop." : ""));
   cause.details.insert(cause.details.begin(),
                        fmt::format("The promise{} still exists, and has neither a value nor an error.",
                                    site.empty() ? "" : ", made at " + site + ","));

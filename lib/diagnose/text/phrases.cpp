@@ -119,6 +119,7 @@ std::string pool_of(const record::Pool& pool) { return fmt::format("pool \"{}\""
 
 std::string describe_work(const Analysis& analysis, const Thread& thread) {
   const ThreadProgress& progress = analysis.progress_of(thread);
+  if (progress.indices_taken > 0) return "came nearer to the end of its parallel_for";
   if (!progress.transfer && progress.convergence) return "came nearer to the end of its loop";
   if (progress.connections_closed > 0)
     return "closed " + model::format_count(progress.connections_closed, "connection");
