@@ -55,5 +55,20 @@ TEST_CASE("a flight record of version 1 is read with all that its process did") 
   CHECK(std::ranges::count(verdict.events, record::EventKind::finished, &record::Event::kind) == 11);
 }
 
+TEST_CASE("a flight record of version 2 is read with its suspended tasks") {
+  const Verdict verdict = ask_tool({"report", source_path("tests/fixtures/record-2.poolstat")});
+  INFO(verdict.text);
+  const record::Pool& shop = verdict.pools.at(0);
+  CHECK(shop.ledger.balanced);
+  CHECK(shop.ledger.suspended == 2);
+  const record::SuspendedGroup& checkout = shop.suspended.at(0).is_coroutine ? shop.suspended[0] : shop.suspended.at(1);
+  CHECK(checkout.name == "checkout");
+  CHECK(checkout.awaited_name == "bank reply");
+  CHECK(checkout.stack.at(0).site.line == 4);
+  CHECK(checkout.stack.at(1).site.line == 5);
+  CHECK(verdict.findings.at(0).id == model::FindingId::promise_not_kept);
+  CHECK(contains(verdict.text, "awaits promise \"stock reply\", among others"));
+}
+
 }  // namespace
 }  // namespace poolstat::test

@@ -118,7 +118,6 @@ class AwaitJudge {
       return {.state = AwaitState::running, .is_proven = true};
     const record::Pool* pool = index_.pool(process_.pid, node.pool);
     if (pool == nullptr) return {.state = node.pool != 0 ? AwaitState::handed_back : AwaitState::unknown};
-    // It may still list the tasks that it held back because they are marked `skip`.
     if (pool->state == record::PoolState::terminated) return {.state = AwaitState::handed_back};
     if (find_group(pool->queued, node.group) != nullptr) return {.state = AwaitState::ready, .is_proven = true};
     if (const record::TaskGroup* delayed = find_group(pool->delayed, node.group))

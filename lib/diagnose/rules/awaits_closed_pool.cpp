@@ -32,9 +32,9 @@ std::optional<Cause> word_awaits_closed_pool(const Analysis& analysis, const Cha
 Rule rules::awaits_closed_pool() {
   return {.title = "A suspended task awaits one that a closed pool never ran",
           .meaning =
-              "The awaited task was handed back by shutdown_now() or close(), or was held back because it is marked "
-              "OnShutdown::skip. Its future stays open for as long as the program keeps the task, so the coroutine or "
-              "continuation that awaits it keeps its own pool from terminating.",
+              "The awaited task was handed back by shutdown_now() or close(). Its future stays open for as long as the "
+              "program keeps the task, so the coroutine or continuation that awaits it keeps its own pool from "
+              "terminating.",
           .fixes = {"Run or dismiss the unfinished tasks as soon as they are handed back.",
                     "Close the pool that awaits before the pool whose results it awaits."},
           .on_chain = word_awaits_closed_pool,
