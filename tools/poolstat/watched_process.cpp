@@ -33,7 +33,8 @@ record::Contents WatchedProcess::read() {
                             .threads = std::move(reading.recording.dead_threads),
                             .hold_counters = std::move(reading.recording.hold_counters),
                             .lifecycle = std::move(reading.recording.lifecycle),
-                            .unknowns = std::move(reading.unknowns)};
+                            .unknowns = std::move(reading.unknowns),
+                            .awaits = std::move(reading.recording.awaits)};
   for (auto& [tid, slot] : reading.slots) contents.threads.push_back(std::move(slot));
   return contents;
 }
