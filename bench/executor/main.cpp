@@ -31,10 +31,11 @@ int measure_on(int cores, const Table& table) try {
     std::printf("\nThis process may not use %d cores.\n", cores);
     return 0;
   }
-  std::printf("\n%-38s %-22s %s\n", cores == 1 ? "ON ONE CORE" : "ON TWO CORES", "result", "target (for two cores)");
+  std::printf("\n%-38s %-22s %s\n", cores == 1 ? "ON ONE CORE" : "ON TWO CORES", "result", "target");
   poolstat::bench::measure_memory(table);
   poolstat::bench::measure_costs(table);
   poolstat::bench::measure_throughput(table);
+  poolstat::bench::measure_async(table);
   return 0;
 } catch (const std::exception& error) {
   std::fprintf(stderr, "executor_bench: %s\n", error.what());
@@ -49,14 +50,13 @@ int main(int argc, char** argv) {
     std::fputs("usage: executor_bench [ROW [1|2]]\n", stderr);
     return 2;
   }
-  const Table table(argc > 1 ? argv[1] : "");
   std::puts("Times are for one task or operation: the median, and the quartiles in brackets.");
   for (const int cores : {2, 1}) {
     if (!only_cores.empty() && only_cores != std::to_string(cores)) continue;
     // A process for each, since oneTBB reads the affinity once and the memory rows need a fresh start.
     std::fflush(stdout);
     const pid_t child = fork();
-    if (child == 0) return measure_on(cores, table);
+    if (child == 0) return measure_on(cores, Table(argc > 1 ? argv[1] : "", cores));
     int status = 1;
     if (child < 0 || waitpid(child, &status, 0) != child || status != 0) return 1;
   }

@@ -1,9 +1,12 @@
 // The rows about memory and idleness.
+#include <malloc.h>
+
 #include <array>
 #include <atomic>
 #include <filesystem>
 #include <latch>
-#include <poolstat/executor.hpp>
+#include <poolstat/coroutine.hpp>
+#include <span>
 #include <thread>
 
 #include "record/kernel_text.hpp"
@@ -84,12 +87,37 @@ void measure_backlog(const std::string& row) {
   Table::print(row + ", kept after", fixed(kept, 0) + " KiB", "under 1024 KiB", kept < kibibyte);
 }
 
+Async<> sleep_for_an_hour() { co_await resume_after(1h); }
+
+// Counts the flight record, the allocator's overhead and the timer, but not the frame that calling the coroutine makes.
+void measure_suspended(const std::string& row) {
+  constexpr std::size_t tasks = 500'000;
+  Executor pool({.core_threads = 1, .on_destroy = OnDestroy::cancel});
+  const auto suspend = [&](std::span<Async<>> coroutines) {
+    for (Async<>& coroutine : coroutines) pool.spawn("sleeper", std::move(coroutine));
+    pool.submit([] {}).get();
+    std::this_thread::sleep_for(200ms);  // until the queue has given its memory back
+  };
+  std::vector<Async<>> coroutines;
+  coroutines.reserve(tasks + 1);
+  const std::size_t heap_before = mallinfo2().uordblks;
+  while (coroutines.size() <= tasks) coroutines.push_back(sleep_for_an_hour());
+  const std::size_t frame = (mallinfo2().uordblks - heap_before) / tasks;
+  suspend(std::span(coroutines).first(1));
+  const double before = resident_bytes();
+  suspend(std::span(coroutines).subspan(1));
+  const double each = (resident_bytes() - before) / tasks;
+  Table::print(row + ", frame of " + std::to_string(frame), fixed(each, 1) + " bytes more", "under 200 bytes",
+               each < 200);
+}
+
 }  // namespace
 
 void measure_memory(const Table& table) {
   if (const std::string row = "idle pool of 8"; table.wants(row)) measure_idle_pool(row);
   if (const std::string row = "allocations, 48-byte callable"; table.wants(row)) measure_allocations(row);
   if (const std::string row = "10 million queued"; table.wants(row)) measure_backlog(row);
+  if (const std::string row = "a suspended task"; table.wants(row)) measure_suspended(row);
 }
 
 }  // namespace poolstat::bench

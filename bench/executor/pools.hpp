@@ -3,6 +3,7 @@
 
 #include <oneapi/tbb/global_control.h>
 #include <oneapi/tbb/task_arena.h>
+#include <oneapi/tbb/task_group.h>
 
 #include <asio/post.hpp>
 #include <asio/thread_pool.hpp>
@@ -38,6 +39,11 @@ class OurBoundedPool : public OurPool {
       : OurPool({.core_threads = workers,
                  .queue_capacity = 1024,
                  .on_rejection = RejectionPolicy::block(Duration::forever())}) {}
+};
+
+class OurUnorderedPool : public OurPool {
+ public:
+  explicit OurUnorderedPool(std::size_t workers) : OurPool({.core_threads = workers, .queue_order = QueueOrder::any}) {}
 };
 
 template <class Pool>
@@ -81,6 +87,31 @@ class TbbPool : public Peer<TbbPool> {
   tbb::task_arena arena_;
 };
 
+// oneTBB's fastest way for tasks to post tasks, in which a worker keeps those that it posts.
+class TbbGroupPool {
+ public:
+  static constexpr const char* name = "oneTBB";
+  explicit TbbGroupPool(std::size_t workers)
+      : allowance_(tbb::global_control::max_allowed_parallelism, workers + 1), arena_(static_cast<int>(workers), 0) {}
+  TbbGroupPool(const TbbGroupPool&) = delete;
+  TbbGroupPool& operator=(const TbbGroupPool&) = delete;
+  ~TbbGroupPool() {
+    arena_.execute([this] { group_.wait(); });
+  }
+  // Only the first post may come from outside.
+  void post(auto task) {
+    if (has_begun_) return group_.run(std::move(task));
+    has_begun_ = true;
+    arena_.enqueue(group_.defer(std::move(task)));
+  }
+
+ private:
+  tbb::global_control allowance_;
+  tbb::task_arena arena_;
+  alignas(64) bool has_begun_ = false;
+  alignas(64) tbb::task_group group_;
+};
+
 #ifdef HAS_TASKFLOW
 class TaskflowPool {
  public:
@@ -116,11 +147,11 @@ Contender contender(std::size_t workers, auto workload) {
 }
 
 // Ours comes first.
-template <class Ours = OurPool>
+template <class Ours = OurPool, class Tbb = TbbPool>
 std::vector<Contender> all_pools(std::size_t workers, auto workload) {
   return {
       contender<Ours>(workers, workload),         contender<AsioPool>(workers, workload),
-      contender<TbbPool>(workers, workload),
+      contender<Tbb>(workers, workload),
 #ifdef HAS_TASKFLOW
       contender<TaskflowPool>(workers, workload),
 #endif

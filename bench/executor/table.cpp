@@ -32,6 +32,15 @@ std::string fixed(double value, int decimals) {
   return text.data();
 }
 
+void Table::race(const std::string& row, double target, const std::vector<Contender>& contenders) const {
+  if (!wants(row)) return;
+  if (cores_ == 1) target = std::min(target, 1.0);
+  const std::vector<Figure> figures = compare(contenders, rounds);
+  const Figure& fastest = *std::ranges::min_element(figures.begin() + 1, figures.end(), {}, &Figure::median);
+  const double ratio = fastest.median / figures[0].median;
+  print(row, fixed(ratio, 2) + "x " + fastest.name, fixed(target, 2) + "x the fastest peer", ratio >= target, figures);
+}
+
 void Table::print(const std::string& row, const std::string& result, const std::string& target, bool reached,
                   const std::vector<Figure>& figures) {
   std::printf("%-38s %-22s %-26s %s\n", row.c_str(), result.c_str(), target.c_str(), reached ? "reached" : "SHORT");

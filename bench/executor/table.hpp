@@ -32,20 +32,28 @@ struct Figure {
 
 class Table {
  public:
-  explicit Table(std::string filter) : filter_(std::move(filter)) {}
+  static constexpr int rounds = 9;
+
+  Table(std::string filter, int cores) : filter_(std::move(filter)), cores_(cores) {}
   [[nodiscard]] bool wants(const std::string& row) const { return row.find(filter_) != std::string::npos; }
+
+  // Prints how many times faster the first contender is than the fastest of the others. `target` is for two cores. On
+  // one, the target is that no peer is faster.
+  void race(const std::string& row, double target, const std::vector<Contender>& contenders) const;
 
   static void print(const std::string& row, const std::string& result, const std::string& target, bool reached,
                     const std::vector<Figure>& figures = {});
 
  private:
   std::string filter_;
+  int cores_;
 };
 
 [[nodiscard]] std::string fixed(double value, int decimals);
 
 // The groups of rows.
 void measure_throughput(const Table& table);
+void measure_async(const Table& table);
 void measure_costs(const Table& table);
 void measure_memory(const Table& table);  // wants a process that has not used the library yet
 

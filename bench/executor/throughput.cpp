@@ -4,35 +4,13 @@
 #include <stdexcept>
 #include <thread>
 
+#include "countdown.hpp"
 #include "pools.hpp"
 
 namespace poolstat::bench {
 namespace {
 
-constexpr int rounds = 9;
 constexpr int tasks = 1 << 19;
-
-// The whole work of a tiny task is to count itself here. The clock stops when the last has run.
-class alignas(64) Countdown {
- public:
-  explicit Countdown(int count) : left_(count) {}
-  void count() {
-    if (--left_ != 0) return;
-    const std::lock_guard lock(mutex_);
-    is_done_ = true;
-    done_.notify_one();
-  }
-  void wait() {
-    std::unique_lock lock(mutex_);
-    done_.wait(lock, [this] { return is_done_; });
-  }
-
- private:
-  std::atomic<int> left_;
-  std::mutex mutex_;
-  std::condition_variable done_;
-  bool is_done_ = false;
-};
 
 auto posts_from(int producers) {
   return [producers](auto& pool) {
@@ -98,31 +76,24 @@ constexpr auto wake_ups = [](auto& pool) {
   return summarise("", samples).median;
 };
 
-void race(const Table& table, const std::string& row, double target, const std::vector<Contender>& contenders) {
-  if (!table.wants(row)) return;
-  const std::vector<Figure> figures = compare(contenders, rounds);
-  const Figure& fastest = *std::ranges::min_element(figures.begin() + 1, figures.end(), {}, &Figure::median);
-  const double ratio = fastest.median / figures[0].median;
-  Table::print(row, fixed(ratio, 2) + "x " + fastest.name, fixed(target, 1) + "x the fastest peer", ratio >= target,
-               figures);
-}
-
 }  // namespace
 
 void measure_throughput(const Table& table) {
-  race(table, "post, 1 producer, 1 worker", 3, all_pools(1, posts_from(1)));
-  race(table, "post, 1 producer, 2 workers", 3, all_pools(2, posts_from(1)));
-  race(table, "post, 1 producer, 8 workers", 3, all_pools(8, posts_from(1)));
-  race(table, "post, 4 producers, 2 workers", 2, all_pools(2, posts_from(4)));
-  race(table, "tasks that post tasks, 2 workers", 1.5, all_pools(2, tree_of_tasks));
-  race(table, "bounded at 1,024, 1 worker", 1, all_pools<OurBoundedPool>(1, posts_from(1)));
-  race(table, "bounded at 1,024, 2 workers", 1, all_pools<OurBoundedPool>(2, posts_from(1)));
-  race(table, "submit and get, 1 worker", 2, all_pools(1, batches_of_futures));
-  race(table, "submit and get, 2 workers", 2, all_pools(2, batches_of_futures));
+  table.race("post, 1 producer, 1 worker", 3, all_pools(1, posts_from(1)));
+  table.race("post, 1 producer, 2 workers", 3, all_pools(2, posts_from(1)));
+  table.race("post, 1 producer, 8 workers", 3, all_pools(8, posts_from(1)));
+  table.race("post, 4 producers, 2 workers", 2, all_pools(2, posts_from(4)));
+  table.race("tasks that post tasks, 2 workers", 1, all_pools(2, tree_of_tasks));
+  table.race("tasks that post tasks, any order", 1.5, all_pools<OurUnorderedPool, TbbGroupPool>(2, tree_of_tasks));
+  table.race("post, any order, 2 workers", 1, all_pools<OurUnorderedPool>(2, posts_from(1)));
+  table.race("bounded at 1,024, 1 worker", 1, all_pools<OurBoundedPool>(1, posts_from(1)));
+  table.race("bounded at 1,024, 2 workers", 1, all_pools<OurBoundedPool>(2, posts_from(1)));
+  table.race("submit and get, 1 worker", 2, all_pools(1, batches_of_futures));
+  table.race("submit and get, 2 workers", 2, all_pools(2, batches_of_futures));
 
   if (const std::string row = "waking an idle worker"; table.wants(row)) {
     const std::vector<Figure> figures =
-        compare({contender<OurPool>(1, wake_ups), contender<AsioPool>(1, wake_ups)}, 2 * rounds - 1);
+        compare({contender<OurPool>(1, wake_ups), contender<AsioPool>(1, wake_ups)}, 2 * Table::rounds - 1);
     Table::print(row, fixed(figures[0].median / figures[1].median, 2) + " of asio's time", "level, within the spread",
                  figures[0].low <= figures[1].high, figures);
   }

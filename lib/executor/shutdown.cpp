@@ -170,7 +170,8 @@ void Shutdown::begin() {
     const auto keep_if_skipped = [&](Cell& cell) {
       const Extras* extras = extras_of(cell);
       if (extras == nullptr || !extras->skips_drain() || kind_of(cell) == Kind::started_coroutine) return;
-      if (kind_of(cell) == Kind::dependent || kind_of(cell) == Kind::serial) {  // other tasks wait for its end
+      if (kind_of(cell) == Kind::dependent || kind_of(cell) == Kind::serial || cell.state->has_dependent()) {
+        // Other tasks wait for its end, and a drain waits for them.
         cancelled.push_back(queue.retire(cell, Outcome::cancelled));
       } else {
         had_memory_for([&] { queue.keep(cell); });  // without memory to keep it, the task runs

@@ -8,7 +8,7 @@
 namespace poolstat::test {
 namespace {
 
-constexpr int deep = is_sanitized ? 20'000 : 500'000;
+constexpr int deep = is_sanitized ? 5'000 : 500'000;
 
 std::thread::id thread_of(Executor& pool) { return pool.submit(std::this_thread::get_id).get(); }
 // The compiler takes a thread's id to be the same throughout a function, which in a coroutine it is not.

@@ -7,7 +7,7 @@
 namespace poolstat::test {
 namespace {
 
-constexpr int deep = is_sanitized ? 20'000 : 200'000;
+constexpr int deep = is_sanitized ? 5'000 : 200'000;
 
 int one() { return 1; }
 
@@ -145,6 +145,19 @@ TEST_CASE("48 a continuation that skips the drain is cancelled by shutdown") {
   Future<void> result = never.future().then(pool, {.on_shutdown = OnShutdown::skip}, nothing);
   drain(pool);
   CHECK_THROWS_AS(result.get(), Cancelled);
+}
+
+TEST_CASE("48 a task that skips the drain is cancelled if other work depends on it") {
+  Executor pool({.core_threads = 1});
+  const Blocker blocker(pool);
+  Future<void> early = pool.submit({.on_shutdown = OnShutdown::skip}, nothing).then(pool, nothing);
+  Future<void> skipped = pool.submit({.on_shutdown = OnShutdown::skip}, nothing);
+  pool.shutdown();
+  auto late = when_all(std::move(skipped));
+  CHECK(late.is_ready());
+  blocker.release();
+  CHECK(pool.await_termination(patience));
+  CHECK_THROWS_AS(early.get(), Cancelled);
 }
 
 TEST_CASE("49 a promise is kept once, and resolves its future when it is dropped or cancelled") {

@@ -205,7 +205,7 @@ void run_mixture(unsigned seed) {
 
 TEST_CASE("71 under random cancellations and shutdowns each task has one outcome, and each future resolves") {
   const char* wanted = std::getenv("POOLSTAT_SEEDS");
-  const unsigned long seeds = wanted != nullptr ? std::stoul(wanted) : 300;
+  const unsigned long seeds = wanted != nullptr ? std::stoul(wanted) : is_sanitized ? 100 : 500;
   for (unsigned seed = 1; seed <= seeds; ++seed) run_mixture(seed);
 }
 

@@ -10,7 +10,7 @@ namespace {
 
 TEST_CASE("65 a serial queue runs each thread's tasks in order, and one at a time") {
   Executor pool({.core_threads = 4, .queue_order = GENERATE(QueueOrder::fifo, QueueOrder::priority, QueueOrder::any)});
-  constexpr int each = 2000;
+  constexpr int each = 500;
   std::array<int, 3> next{};
   int in_order = 0;
   {

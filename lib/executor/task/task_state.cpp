@@ -33,8 +33,8 @@ bool wait_for_task(const StateRef& state, Duration limit) {
   return is_ready;
 }
 
-void TaskState::announce_waiter(std::uint32_t how) {
-  status_ |= how;
+void TaskState::announce_waiter() {
+  status_ |= waited_for;
   std::unique_lock lock(lock_);
   const bool is_stranded = holder_ == Holder::pool && pool_->shutdown.strands_kept_tasks();
   lock.unlock();
@@ -52,7 +52,14 @@ void TaskState::prepare_to_listen() {
   if (is_ready()) return;
   if (is_inherited()) throw Rejected(RejectReason::forked, "of the parent process");
   if ((status_ & listened_to) != 0) throw std::future_error(std::future_errc::future_already_retrieved);
-  announce_waiter(wanted);
+
+  // A task that skips the drain would otherwise be kept, while a drain waits for the work that depends on it.
+  status_ |= depended_on;
+  std::unique_lock lock(lock_);
+  const bool is_skipped =
+      holder_ == Holder::pool && extras_ && extras_->skips_drain() && pool_->shutdown.state() != PoolState::running;
+  lock.unlock();
+  if (is_skipped) cancel();
 }
 
 bool TaskState::listen(Listener& listener) {

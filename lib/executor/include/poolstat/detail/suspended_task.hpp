@@ -50,7 +50,7 @@ class RegisteredTask : public TaskState {
 
  protected:
   bool is_waiting_ = false;  // under `lock_`. Whoever clears it must make the task ready, or end it
-  OnShutdown on_shutdown_ = OnShutdown::drain;
+  OnShutdown on_shutdown_ : 8 = OnShutdown::drain;
 };
 
 // A task that is admitted now, and becomes ready later. It is an ordinary task from then on.

@@ -116,7 +116,8 @@ class TaskState {
 
   [[nodiscard]] Kind kind() const { return kind_; }
   [[nodiscard]] bool has_future() const { return has_future_; }
-  [[nodiscard]] bool has_waiter() const { return (status_ & (waited_for | wanted)) != 0; }
+  [[nodiscard]] bool has_waiter() const { return (status_ & waited_for) != 0; }
+  [[nodiscard]] bool has_dependent() const { return (status_ & depended_on) != 0; }  // which holds no thread
   [[nodiscard]] Extras* extras() const { return extras_.get(); }
   Extras& make_extras();
 
@@ -157,9 +158,9 @@ class TaskState {
   friend class StateRef;
   friend class Batch;
   static constexpr std::uint32_t ready = 1, waited_for = 2, future_dropped = 4, error_read = 8, listened_to = 16,
-                                 wanted = 32;
+                                 depended_on = 32;
   // A shutdown cancels a kept (skipped) task only if someone waits for it, so each waiter calls this first.
-  void announce_waiter(std::uint32_t how = waited_for);
+  void announce_waiter();
   void report_unread_error() noexcept;
   [[nodiscard]] StateRef resolve_alone() noexcept;
 
