@@ -57,7 +57,7 @@ if(POOLSTAT_SANITIZE)
 else()  # a sanitizer needs operator new for itself
   target_sources(executor_test PRIVATE support/allocations.cpp)
   poolstat_add_test(faults LINK poolstat_test_in_process poolstat::probes poolstat::service
-    SOURCES faults/memory_test.cpp faults/resources_test.cpp faults/service_test.cpp support/allocations.cpp)
+    SOURCES faults/async_memory_test.cpp faults/memory_test.cpp faults/resources_test.cpp faults/service_test.cpp support/allocations.cpp)
   if(POOLSTAT_BUILD_DURABLE)
     target_sources(faults_test PRIVATE faults/jobs_test.cpp)
     target_link_libraries(faults_test PRIVATE poolstat::durable)

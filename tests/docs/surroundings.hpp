@@ -6,13 +6,17 @@
 
 #include <asio/io_context.hpp>
 #include <asio/post.hpp>
+#include <poolstat/context.hpp>
+#include <poolstat/coroutine.hpp>
 #include <poolstat/durable.hpp>
 #include <poolstat/probes.hpp>
+#include <poolstat/serial_queue.hpp>
 #include <poolstat/service.hpp>
+#include <poolstat/task_group.hpp>
 
 using namespace std::chrono_literals;
 
-extern poolstat::Executor orders, mail, spare_pool;
+extern poolstat::Executor orders, mail, spare_pool, cpu, network;
 extern poolstat::HoldCounter requests;
 extern poolstat::JobQueue jobs;
 extern poolstat::Lifecycle app;
@@ -27,6 +31,12 @@ extern std::string address;
 extern int connection, listener;
 extern char buffer[4096];
 
+struct Image {};
+extern std::vector<Image> images;
+
+int cached_price();
+std::string fetch_reply();
+void shrink(Image& image);
 void drop_connections();
 void expire_carts();
 void flush();

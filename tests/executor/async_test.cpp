@@ -397,6 +397,25 @@ TEST_CASE("60 a coroutine may destroy its own pool") {
   CHECK(result.get() == 1);
 }
 
+TEST_CASE("29 in a forked child the parent's suspended work stays as it is, and new pools have their own") {
+  Executor pool({.core_threads = 1});
+  Promise<int> promise;
+  Future<int> result = pool.spawn(twice(promise.future())).then(pool, [](int x) { return x + 1; });
+  REQUIRE(has_suspended(pool, 2));
+  if (!is_sanitized) {  // ThreadSanitizer forbids new threads after a fork
+    Fork child([&] {
+      promise.set_value(1);
+      Executor own({.core_threads = 1});
+      return !result.is_ready() &&
+             rejection_of([&] { std::move(result).then(own, [](int) {}); }) == RejectReason::forked &&
+             own.spawn(recurse(2)).get() == 2;
+    });
+    CHECK(child.wait() == 0);
+  }
+  promise.set_value(2);
+  CHECK(result.get() == 5);
+}
+
 TEST_CASE("60 a run limit covers the time for which a coroutine is suspended") {
   Log log;
   Executor pool(

@@ -1,8 +1,11 @@
 // A correct program that shares plain data through each ordering that the library gives. It is built with
 // ThreadSanitizer, and the library without. With an argument, it has one real race instead.
-#include <poolstat/executor.hpp>
+#include <poolstat/context.hpp>
+#include <poolstat/coroutine.hpp>
 #include <poolstat/lifecycle.hpp>
 #include <poolstat/probes.hpp>
+#include <poolstat/serial_queue.hpp>
+#include <poolstat/task_group.hpp>
 #include <thread>
 
 using namespace poolstat;
@@ -146,6 +149,35 @@ void failing_shutdown() {
   app.disarm();
 }
 
+const ContextKey<std::string> trace("trace");
+
+Async<std::size_t> wander(Executor& away, std::string& text) {
+  const ContextScope scope(trace, text);
+  co_await resume_on(away);
+  text += co_await away.submit([] { return *this_task::context(trace); });
+  co_await resume_after(10us);
+  text.resize(2);
+  co_return text.size();
+}
+
+void asynchronous_work(QueueOrder order) {
+  Executor pool({.core_threads = 2, .queue_order = order});
+  Executor away({.core_threads = 2});
+  std::string text = "a";
+  for (int i = 0; i < 100; ++i) {
+    Promise<std::string> promise;
+    auto both = when_all(promise.future().then(pool, [](const std::string& given) { return given + 'b'; }),
+                         pool.spawn(wander(away, text)));
+    away.post([kept = std::move(promise)]() mutable { kept.set_value("a text that is too long for a short string"); });
+    text += std::get<0>(both.get());
+
+    std::array<std::size_t, 8> sizes{};
+    pool.submit([&] { parallel_for(pool, 0, 8, [&](int at) { sizes[at] = text.size(); }); }).get();
+    SerialQueue queue(pool);
+    for (const std::size_t size : sizes) queue.post([&text, size] { text.resize(size % 7); });
+  }
+}
+
 int race() {
   std::int64_t shared = 0;
   Flag written;
@@ -168,6 +200,9 @@ int main(int count, char** /*words*/) {  // NOLINT(bugprone-exception-escape): a
   if (count > 1) return race();
   futures(QueueOrder::fifo);
   futures(QueueOrder::priority);
+  futures(QueueOrder::any);
+  asynchronous_work(QueueOrder::fifo);
+  asynchronous_work(QueueOrder::any);
   many_posts();
   timers_and_termination();
   stop_requests();

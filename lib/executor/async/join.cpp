@@ -72,6 +72,7 @@ bool Join::listen_to(Input& input) {
 }
 
 StateRef Join::on_input_ready(Input& input) noexcept {
+  if (is_inherited()) return {};
   for (;;) {
     if (input.shown != nullptr) record::hide_join_input(*std::exchange(input.shown, nullptr));
     std::vector<StateRef> losers;

@@ -109,7 +109,7 @@ void Continuation::attach(Pool& pool, Cell& cell, const TaskOptions& options, Si
 
 StateRef Continuation::on_ready() noexcept {
   const StateRef self(this);
-  if (!claim()) return {};
+  if (is_inherited() || !claim()) return {};
   if (const StateRef input = std::move(input_); !runs_after_error_ && input->has_error()) {
     take_error_from(*input);
     const std::lock_guard lock(lock_);
