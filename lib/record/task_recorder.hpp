@@ -73,7 +73,8 @@ class TaskRecorder {
     frame.status.set(status_in(Phase::taking));
     left.set(before + 1);
   }
-  Ticks end_run(TaskId task, LabelId label, std::optional<Outcome> outcome, Ticks queued_at, Ticks started_at) {
+  [[gnu::always_inline]] Ticks end_run(TaskId task, LabelId label, std::optional<Outcome> outcome, Ticks queued_at,
+                                       Ticks started_at) {
     Frame& frame = *frame_;
     Tally* tally = tally_;
     const bool is_sole_writer = owns_tally_;

@@ -108,13 +108,12 @@ void CoroutineTask::prepare_to_move(Pool& target) {
     kept.next_stay.emplace();
     return;
   }
-  Cell stay{.id = id_, .queued_at = record::now(), .group = &target.record->group(*label_)};
+  Cell stay{.id = id_, .group = &target.record->group(*label_)};
   const auto count = [&](Registration registration) {
     registration.lane().record->admit(true);
     kept.next_stay = registration;
   };
   if (const auto reason = register_if_open(target, *this, stay, count)) target.admission.refuse(stay, *reason);
-  Submission(target, stay).record();
 }
 
 int CoroutineTask::resume_in(Activation& activation) {
@@ -146,11 +145,11 @@ void CoroutineTask::leave(Activation& activation) {
 
 // ---- Between two threads ----
 
-void CoroutineTask::show_suspended(const record::AwaitNote& awaited, Registration where) {
+void CoroutineTask::show_suspended(const record::AwaitNote& awaited, Registration where, Ticks now) {
   using Slot = record::SuspendedSlot;
   const record::Label* site = frame_->suspension->label_;
   record::show_suspended(
-      where.slot(), {where.pool().record->id(), id_, label_id_}, record::now(),
+      where.slot(), {where.pool().record->id(), id_, label_id_}, now,
       {.awaited = awaited,
        .flags = Slot::is_coroutine | (on_shutdown_ == OnShutdown::protect ? Slot::is_protected : 0) |
                 (is_asked_to_stop_ ? Slot::stop_requested : 0),
@@ -158,18 +157,20 @@ void CoroutineTask::show_suspended(const record::AwaitNote& awaited, Registratio
        .omitted_coroutines = frame_->depth - std::min<std::uint32_t>(frame_->depth, record::max_await_depth)});
 }
 
-void CoroutineTask::move_to_next_pool() noexcept {
+void CoroutineTask::move_to_next_pool(Ticks now) noexcept {
   const Registration ended = std::exchange(carried_->stay, *std::exchange(carried_->next_stay, std::nullopt));
   if (ended) unregister_on_worker(ended);
   if (!carried_->stay) return record::hide_suspended(home_.slot());
+  const record::Subject stay{carried_->stay.pool().record->id(), id_, label_id_};
+  record::ThreadWriter::current().event(record::EventKind::submitted, now, stay);
   const std::lock_guard lock(lock_);
-  show_suspended({record::AwaitKind::other_pool, {carried_->stay.pool().record->id(), id_, label_id_}}, home_);
+  show_suspended({record::AwaitKind::other_pool, stay}, home_, now);
 }
 
-void CoroutineTask::wait() noexcept {
+void CoroutineTask::wait(Ticks now) noexcept {
   if (carried_ && carried_->next_stay) {
-    move_to_next_pool();
-    return requeue(false);
+    move_to_next_pool(now);
+    return requeue(now, false);
   }
   Suspension& suspension = *frame_->suspension;
   const record::AwaitNote awaited = suspension.awaited();
@@ -181,11 +182,11 @@ void CoroutineTask::wait() noexcept {
       interrupt(suspension, inputs);
     } else if (suspension.arm(where.pool())) {
       is_waiting_ = true;
-      return show_suspended(awaited, where);
+      return show_suspended(awaited, where, now);
     }
   }
   cancel_all(inputs);
-  requeue(true);
+  requeue(now, true);
 }
 
 // Under `lock_`. Only a cancel() travels upstream, because each pool's own shutdown decides about its tasks.
@@ -203,15 +204,15 @@ void CoroutineTask::wake() noexcept {
     is_waiting_ = false;
     record::hide_suspended(current_registration().slot());
   }
-  requeue(false);
+  requeue(record::now(), false);
 }
 
-void CoroutineTask::requeue(bool goes_last) noexcept {
+[[gnu::flatten, gnu::noinline]] void CoroutineTask::requeue(Ticks now, bool goes_last) noexcept {
   struct Step {
     void operator()(TaskState* state) const { static_cast<CoroutineTask*>(state)->step(); }
   };
   Pool& pool = current_registration().pool();
-  Cell cell{.state = StateRef(*this), .id = id_, .queued_at = record::now()};
+  Cell cell{.state = StateRef(*this), .id = id_, .queued_at = now};
   cell.callable.emplace<Step>(Step{});
   if (carried_) cell.attachment = std::move(carried_->context);
   retry_until_memory_suffices([&] {

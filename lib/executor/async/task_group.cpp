@@ -125,11 +125,14 @@ bool TaskGroup::has_children() {
   }
   detail::Activation activation(pool_.record->id());
   Runner runner(*outer, activation);
-  for (Cell cell;;) {
+  Cell cell;
+  for (detail::Ticks now = record::now();;) {  // one child's end serves as the next one's start
     if (take_child(runner, cell)) {
-      runner.run(cell);
+      activation.assign(cell, std::max(now, cell.queued_at));
+      now = runner.run(cell);
     } else if (has_children()) {
       sleep_until_change(true);
+      now = record::now();
     } else {
       return;
     }
@@ -144,7 +147,6 @@ bool TaskGroup::take_child(Runner& runner, Cell& cell) {
     if (const Cell* newest = lane->own_newest();
         newest != nullptr && newest->state && newest->state->is_child_of(*this)) {
       detail::TaskQueue::take_from_lane(*lane, detail::Lane::Pick::own_newest, cell, runner.task_recorder());
-      runner.activation().assign(cell, std::max(record::now(), cell.queued_at));
       return true;
     }
   }
@@ -160,7 +162,6 @@ bool TaskGroup::take_child(Runner& runner, Cell& cell) {
     const detail::TaskQueue::BothLocks locks(queue);
     if (child->place != detail::Place::ready) return false;
     queue.take_out_of_turn(*child->queued_cell, cell, runner.task_recorder());
-    runner.activation().assign(cell, std::max(record::now(), cell.queued_at));
   }
   pool_.admission.wake_blocked();
   return true;

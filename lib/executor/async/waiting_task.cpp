@@ -48,7 +48,7 @@ Cell WaitingTask::take_cell(Pool& pool) {
           .attachment = std::move(context_)};
 }
 
-void WaitingTask::make_ready(bool is_claimed) noexcept {
+[[gnu::flatten, gnu::noinline]] void WaitingTask::make_ready(bool is_claimed) noexcept {
   Lane& lane = registration_.lane();
   Pool& pool = lane.pool;
   Cell cell;

@@ -61,7 +61,7 @@ inline bool Admission::enqueue_quickly(Cell& cell) {
   return true;
 }
 
-void Admission::submit_regardless(Cell& cell) {
+[[gnu::flatten]] void Admission::submit_regardless(Cell& cell) {
   const Submission submission(pool_, cell);
   enqueue_regardless(pool_, choose_lane(pool_, cell.id), cell.group->label(), extras_of(cell), Arrival::submitted,
                      [&] { return &cell; });

@@ -77,12 +77,15 @@ class WorkerCall {
   void make() {
     if (has_sleeper_) has_sleeper_->workers.wake_one();
     if (sleeper_ != nullptr) futex_wake(sleeper_);
-    if (!needs_thread_) return;
-    const std::lock_guard control(needs_thread_->control);
-    needs_thread_->workers.ensure_workers();
+    if (needs_thread_) start_thread(*needs_thread_);
   }
 
  private:
+  [[gnu::noinline]] static void start_thread(Pool& pool) {
+    const std::lock_guard control(pool.control);
+    pool.workers.ensure_workers();
+  }
+
   Futex* sleeper_ = nullptr;
   std::shared_ptr<Pool> has_sleeper_, needs_thread_;
 };

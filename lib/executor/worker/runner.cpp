@@ -173,7 +173,7 @@ inline void Runner::record_start(const Cell& cell) {
                        ? task_recorder_.finish(cell.id, label, record::Outcome::succeeded, cell.queued_at, started_at)
                        : task_recorder_.suspend(cell.id, label, cell.queued_at, started_at);
   task.leave(activation_);
-  task.wait();
+  task.wait(at);
   return at;
 }
 

@@ -163,7 +163,8 @@ class CoroutineTask : public RegisteredTask {
   // Returns the depth of the Uninterrupted scopes that the task is in.
   [[nodiscard]] int resume_in(Activation& activation);
   void leave(Activation& activation);
-  void wait() noexcept;  // after leave(); the task may be running elsewhere when this returns
+  // Call after leave(), with the time in the record's ticks. The task may be running elsewhere when this returns.
+  void wait(std::uint64_t now) noexcept;
 
   void on_shutdown(StopCause cause) override;
   [[nodiscard]] std::optional<TaskInfo> describe_if_started() override;
@@ -180,9 +181,9 @@ class CoroutineTask : public RegisteredTask {
   void finish();
   Carried& carried();
   [[nodiscard]] Registration current_registration() const;
-  void move_to_next_pool() noexcept;
-  void show_suspended(const record::AwaitNote& awaited, Registration where);
-  void requeue(bool goes_last) noexcept;
+  void move_to_next_pool(std::uint64_t now) noexcept;
+  void show_suspended(const record::AwaitNote& awaited, Registration where, std::uint64_t now);
+  void requeue(std::uint64_t now, bool goes_last) noexcept;
 
   bool is_asked_to_stop_ = false, has_seen_stop_ = false;  // under `lock_`
   Registration home_;
