@@ -11,7 +11,7 @@ all_test_packages=("${bench_packages[@]}" clang-19 libdebuginfod1 libabsl-dev li
   debian-archive-keyring chromium prometheus tmux systemd git groff-base dpkg-dev file liblzma-dev libbz2-dev
   rabbitmq-server librabbitmq-dev musl-tools libmosquitto-dev libssl-dev libuv1-dev libzmq3-dev qtbase5-dev
   libcurl4-openssl-dev libev-dev libevent-dev libhiredis-dev libmicrohttpd-dev libnng-dev librdkafka-dev
-  python3-dev golang-go:go cargo:cargo librust-tokio-dev)
+  libboost1.81-dev python3-dev golang-go:go cargo:cargo librust-tokio-dev)
 fuzz_packages=(clang-19 libclang-rt-19-dev gdb)
 
 cache=${XDG_CACHE_HOME:-$HOME/.cache}/poolstat

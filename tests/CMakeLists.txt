@@ -68,6 +68,7 @@ poolstat_add_test(probes SOURCES probes/probes_test.cpp LINK poolstat_test_in_pr
 include(service/lifecycle.cmake)
 
 if(POOLSTAT_TEST_ALL)
+  include(asio/asio.cmake)
   add_subdirectory(${PROJECT_SOURCE_DIR}/samples/pools ${PROJECT_BINARY_DIR}/samples/pools)
   poolstat_add_test(pool_samples SOURCES probes/pool_samples_test.cpp LINK poolstat_test_in_process LABEL all)
   add_dependencies(pool_samples_test asio_pool tbb_pool)

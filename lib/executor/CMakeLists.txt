@@ -2,6 +2,7 @@ set(sources
   errors.cpp executor.cpp joint_drain.cpp pool.cpp settings.cpp shutdown.cpp supervised_close.cpp
   async/coroutine_task.cpp async/join.cpp async/parallel_for.cpp async/serial_queue.cpp async/suspensions.cpp
   async/task_group.cpp async/waiting_task.cpp
+  async/event_loops.cpp async/outside_work.cpp async/pending_get.cpp
   os/futex.cpp os/processors.cpp os/scheduling.cpp os/shared_slot.cpp os/spin_lock.cpp os/thread.cpp
   queue/admission.cpp queue/task_queue.cpp queue/fifo_queue.cpp queue/lane.cpp queue/rejection_policy.cpp
   task/activation.cpp task/batch.cpp task/callbacks.cpp task/context.cpp task/detail_arena.cpp task/extras.cpp

@@ -9,6 +9,7 @@
 #include <memory>
 #include <mutex>
 
+#include "executor/async/outside_work.hpp"
 #include "executor/os/scheduling.hpp"
 #include "executor/os/thread.hpp"
 #include "executor/queue/admission.hpp"
@@ -57,6 +58,7 @@ struct Pool : std::enable_shared_from_this<Pool> {
   Shutdown shutdown{*this};
   Timers timers{*this};
   DetailArena details{options.queue_order == QueueOrder::fifo};
+  OutsideWork outside_work;
   const Scheduling scheduling = Scheduling::of_this_thread();
   std::shared_ptr<Pool> leaked_self;  // set in a forked child, so that the pool is never destroyed
 };

@@ -120,6 +120,7 @@ void Shutdown::tidy(std::unique_lock<std::mutex>& control) {
   }
   control.unlock();
   settle_cancelled(stranded);
+  pool_.outside_work.close();
   pool_.timers.timer_thread().stop();
   {
     const FifoQueue::TrimmedSegments trimmed = pool_.queue.memory().trim(0);

@@ -4,8 +4,14 @@
 #include <httplib.h>
 #include <oneapi/tbb/task_group.h>
 
+#include <asio/bind_executor.hpp>
+#include <asio/co_spawn.hpp>
+#include <asio/detached.hpp>
 #include <asio/io_context.hpp>
 #include <asio/post.hpp>
+#include <asio/steady_timer.hpp>
+#include <asio/strand.hpp>
+#include <poolstat/asio.hpp>
 #include <poolstat/durable.hpp>
 #include <poolstat/probes.hpp>
 #include <poolstat/service.hpp>
