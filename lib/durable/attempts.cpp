@@ -9,7 +9,11 @@
 namespace poolstat::durable {
 
 struct JobTask {
-  void operator()() const { attempts->run(ticket); }
+  void operator()() const {
+    if (state->kind() == detail::TaskState::Kind::plain) return attempts->run(ticket);
+    // The task's on_outcome callback keeps `attempts` alive until the coroutine has ended.
+    detail::CoroutineStart<void>{attempts->run_coroutine(ticket)}(state.get());
+  }
 
   std::shared_ptr<Attempts> attempts;
   Attempts::Ticket ticket;
@@ -52,9 +56,33 @@ struct Attempts::Attempt {
     return now;
   }
 
+  // The pool treats any exception but Cancelled as a failure. For a job, an exception that follows a stop request
+  // counts as stopping instead.
+  void note_error(std::string_view text) {
+    const detail::Activation* activation = detail::interruptible_task();
+    has_seen_stop = activation != nullptr && activation->has_seen_request();
+    error = record::cut(text, max_error_bytes);
+  }
+  void note_result(const JobResult& result) {
+    if (result.kind() != JobResult::Kind::done) note_error(result.reason());
+    returned = result.kind();
+    retry_after = in_milliseconds(result.delay());
+  }
+  [[noreturn]] void note_and_rethrow() {
+    try {
+      throw;
+    } catch (const std::exception& thrown) {
+      note_error(thrown.what());
+      throw;
+    } catch (...) {
+      note_error("it threw something that is no std::exception, or ended its thread");
+      throw;
+    }
+  }
+
   std::shared_ptr<const Claim> claim;
   std::shared_ptr<const Handler> handler;
-  detail::StateRef task{new detail::TaskState};
+  detail::StateRef task{handler->coroutine ? new detail::CoroutineState<void>(false) : new detail::TaskState};
   std::optional<TaskInfo> started;
   Clock::time_point started_at;
   std::optional<std::string> error;  // set if it threw, or returned a result other than done
@@ -68,9 +96,10 @@ Attempts::Room Attempts::room() const {
   const Ledger ledger = pool_.ledger();
   const auto left = [](std::size_t whole, std::size_t used) { return whole - std::min(whole, used); };
   const std::size_t holds = *sizes.max_threads + std::min(*sizes.queue_capacity, unbounded - *sizes.max_threads);
-  const std::size_t free = left(holds, ledger.active + left(ledger.queued, ledger.delayed));
+  const std::size_t free = left(holds, ledger.active + left(ledger.queued, ledger.delayed + ledger.suspended));
   const std::lock_guard lock(mutex_);
-  const std::size_t wanted = is_sealed_ ? 0 : left(most_at_once(sizes), attempts_.size());
+  const std::size_t needing_threads = attempts_.size() - std::min(started_coroutines_, max_coroutine_jobs_);
+  const std::size_t wanted = is_sealed_ ? 0 : left(most_at_once(sizes), needing_threads);
   return {std::min(wanted, free), free < wanted};
 }
 
@@ -96,36 +125,41 @@ bool Attempts::launch(std::shared_ptr<const Claim> claim, std::shared_ptr<const 
   return is_posted;
 }
 
-void Attempts::run(Ticket ticket) {
+std::shared_ptr<Attempts::Attempt> Attempts::begin(Ticket ticket) {
   detail::Activation* const activation = detail::interruptible_task();
   std::optional<TaskInfo> info;
   if (activation != nullptr) record::had_memory_for([&] { info = activation->describe_task(); });
-  std::shared_ptr<Attempt> attempt;
-  {
-    const std::lock_guard lock(mutex_);
-    const auto found = attempts_.find(ticket);
-    if (found == attempts_.end()) return;  // withdrawn
-    attempt = found->second;
-    attempt->started = std::move(info).value_or(TaskInfo{});
-    attempt->started_at = Clock::now();
+  const std::lock_guard lock(mutex_);
+  const auto found = attempts_.find(ticket);
+  if (found == attempts_.end()) return nullptr;
+  Attempt& attempt = *found->second;
+  attempt.started = std::move(info).value_or(TaskInfo{});
+  attempt.started_at = Clock::now();
+  if (attempt.handler->coroutine) {
+    ++started_coroutines_;
+    on_result_();
   }
-  // The pool treats any exception but Cancelled as a failure. For a job, an exception that follows a stop request
-  // counts as stopping instead.
-  const auto note = [&](std::string_view error) {
-    attempt->has_seen_stop = activation != nullptr && activation->has_seen_request();
-    attempt->error = record::cut(error, max_error_bytes);
-  };
+  return found->second;
+}
+
+void Attempts::run(Ticket ticket) {
+  const std::shared_ptr<Attempt> attempt = begin(ticket);
+  if (!attempt) return;
   try {
-    const JobResult result = attempt->handler->call(attempt->claim->job);
-    if (result.kind() != JobResult::Kind::done) note(result.reason());
-    attempt->returned = result.kind();
-    attempt->retry_after = in_milliseconds(result.delay());
-  } catch (const std::exception& error) {
-    note(error.what());
-    throw;
+    attempt->note_result(attempt->handler->call(attempt->claim->job));
   } catch (...) {
-    note("it threw something that is no std::exception, or ended its thread");
-    throw;
+    attempt->note_and_rethrow();
+  }
+}
+
+Async<void> Attempts::run_coroutine(Ticket ticket) {
+  const std::shared_ptr<Attempt> attempt = begin(ticket);
+  if (!attempt) co_return;
+  try {
+    const JobResult result = co_await attempt->handler->coroutine->call(attempt->claim->job);
+    attempt->note_result(result);
+  } catch (...) {
+    attempt->note_and_rethrow();
   }
 }
 
@@ -134,6 +168,7 @@ void Attempts::conclude(Ticket ticket, Outcome outcome) {
   const auto node = attempts_.extract(ticket);
   if (!node) return;
   Attempt& attempt = *node.mapped();
+  if (attempt.started && attempt.handler->coroutine) --started_coroutines_;
   if (outcome == Outcome::returned) note_withdrawn(attempt);
   Result result{.claim = attempt.claim};
   const bool is_done = outcome == Outcome::succeeded && attempt.returned == JobResult::Kind::done;

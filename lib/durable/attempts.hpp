@@ -25,8 +25,10 @@ struct Result {
 // has been withdrawn, and does nothing.
 class Attempts : public std::enable_shared_from_this<Attempts> {
  public:
-  // `on_result` is called with a lock held, and only for an attempt that is under way.
-  Attempts(Executor& pool, std::function<void()> on_result) : pool_(pool), on_result_(std::move(on_result)) {}
+  // `on_result` is called with a lock held, and only for an attempt that is under way. It is also called when a
+  // coroutine starts, because that makes room for another job.
+  Attempts(Executor& pool, std::size_t max_coroutine_jobs, std::function<void()> on_result)
+      : pool_(pool), max_coroutine_jobs_(max_coroutine_jobs), on_result_(std::move(on_result)) {}
 
   struct Room {
     std::size_t jobs = 0;
@@ -56,17 +58,21 @@ class Attempts : public std::enable_shared_from_this<Attempts> {
   using Ticket = std::uint64_t;
   friend struct JobTask;
 
+  [[nodiscard]] std::shared_ptr<Attempt> begin(Ticket ticket);  // null if the attempt has been withdrawn
   void run(Ticket ticket);
+  Async<void> run_coroutine(Ticket ticket);
   void note_withdrawn(const Attempt& attempt);  // call with `mutex_` held
   void conclude(Ticket ticket, Outcome outcome);
   [[nodiscard]] std::vector<std::shared_ptr<Attempt>> under_way() const;
 
   Executor& pool_;
+  const std::size_t max_coroutine_jobs_;
   const std::function<void()> on_result_;
   std::mutex launching_;      // keeps seal() from seeing a half-posted task; taken before `mutex_`
   mutable std::mutex mutex_;  // guards the rest
   std::map<Ticket, std::shared_ptr<Attempt>> attempts_;
   Ticket next_ticket_ = 0;
+  std::size_t started_coroutines_ = 0;
   // Has capacity for every attempt's result, so that an attempt can end without allocating.
   std::vector<Result> results_;
   std::set<std::pair<std::string, std::string>> withdrawn_;  // the type and key of each job that never started

@@ -26,7 +26,7 @@ Dispatcher::Dispatcher(Executor& pool, std::string_view store, JobQueueOptions o
       database_(open_database(store,
                               options.allow_other_tables ? IfMissing::create_beside_other_tables : IfMissing::create,
                               in_milliseconds(options.store_timeout))),
-      attempts_(std::make_shared<Attempts>(pool, [this] { wake(); })),
+      attempts_(std::make_shared<Attempts>(pool, options.max_coroutine_jobs, [this] { wake(); })),
       metrics_(std::make_shared<QueueMetrics>([this] { wake(); })),
       poll_interval_(in_milliseconds(options.poll_interval)),
       maintenance_(*database_, *attempts_, std::move(options), metrics_.get()) {

@@ -41,7 +41,7 @@ void check_type(std::string_view type) {
 
 void check_handler(std::string_view type, const durable::Handler& handler) {
   check_type(type);
-  require(static_cast<bool>(handler.call), "a job's handler cannot be empty");
+  require(handler.call || handler.coroutine, "a job's handler cannot be empty");
 }
 
 void check_job(const Job& job) {

@@ -14,8 +14,8 @@ target_link_libraries(durable_shop_worker PRIVATE poolstat::durable SQLite::SQLi
 
 # The suite that both stores must pass.
 add_library(durable_suite OBJECT
-  clock_test.cpp enqueue_test.cpp fixture.cpp handler_test.cpp kill_test.cpp locked_store_test.cpp metrics_test.cpp
-  overflow_test.cpp queue_test.cpp released_test.cpp store_test.cpp)
+  clock_test.cpp coroutine_test.cpp enqueue_test.cpp fixture.cpp handler_test.cpp kill_test.cpp locked_store_test.cpp
+  metrics_test.cpp overflow_test.cpp queue_test.cpp released_test.cpp store_test.cpp)
 poolstat_configure(durable_suite)
 target_compile_options(durable_suite PRIVATE -O0 -g1)
 target_include_directories(durable_suite PUBLIC ${PROJECT_SOURCE_DIR}/lib)

@@ -207,7 +207,7 @@ TEST_CASE_METHOD(QueueFixture,
     std::function<void()> after_write;
   } database;
   database.real = durable::open_database(store->name(), durable::IfMissing::fail, 60s);
-  const auto attempts = std::make_shared<durable::Attempts>(pool, [] {});
+  const auto attempts = std::make_shared<durable::Attempts>(pool, 0, [] {});
   durable::StoreMaintenance maintenance(database, *attempts, options());
   const durable::Handlers handlers{{"work", std::make_shared<durable::Handler>(durable::Handler{[&](const Job&) {
                                       notes.add("ran");

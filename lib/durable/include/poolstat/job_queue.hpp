@@ -53,6 +53,8 @@ struct JobQueueOptions {
   // SQLite: add the store's tables to a file that has only other tables, as enqueue_in may need. That switches the file
   // to a write-ahead log. Otherwise such a file is refused, in case its name was a mistake.
   bool allow_other_tables = false;
+  // How many jobs whose coroutines have started may be under way in addition to those that the pool's threads can run.
+  std::size_t max_coroutine_jobs = 256;
 };
 
 // What enqueue does if a job with the same type and key is stored.
@@ -83,8 +85,9 @@ class JobQueue : public Drainable {
   ~JobQueue() override;
 
   // F takes (const Job&) or (const Job&, StopToken), and may be called by several workers at once. It may return a
-  // JobResult, or a std::error_code, of which a failing one counts as an exception. Other values are ignored. A second
-  // handler for a type, or one that is a lazy coroutine, throws std::invalid_argument.
+  // JobResult, or a std::error_code, of which a failing one counts as an exception. Other values are ignored. It may
+  // also return an Async of any of these, and the job then ends when that coroutine does. A second handler for a type,
+  // or one that is any other lazy coroutine, throws std::invalid_argument.
   template <durable::JobFunction F>
   void handle(std::string_view type, F&& function, Site site = Site::current()) {
     add_handler(type, durable::make_handler(std::forward<F>(function), site));
