@@ -166,6 +166,19 @@ TEST_CASE("shutdown_now cancels handlers, and what outlives the pool is harmless
   CHECK(log.text().empty());
 }
 
+TEST_CASE("shutdown_now destroys the handlers that wait in a strand") {
+  Executor pool({.core_threads = 1});
+  const auto strand = asio::make_strand(asio_executor(pool, "http"));
+  const Local local = std::make_shared<int>();
+  {
+    const Blocker blocker(pool);
+    asio::post(strand, [local] {});
+    pool.shutdown_now().dismiss();
+  }
+  REQUIRE(pool.await_termination(patience));
+  CHECK(local.use_count() == 1);
+}
+
 TEST_CASE("close unwinds suspended coroutines") {
   Executor pool({.core_threads = 1});
   const AsioExecutor plain = asio_executor(pool, "http");

@@ -34,9 +34,9 @@ void OutsideWork::close() {
     } else if (thread) {
       pthread_join(*thread, nullptr);
     }
-    // Every pending operation has a hold. With none, the loop is left alone, so that other threads may go on closing
-    // their sockets while a drain ends.
-    if (existing_holds != 0) events.destroy_pending_handlers();
+    // After a complete drain nothing waits in the loop. It is then left alone, so that other threads may go on closing
+    // their sockets meanwhile.
+    if (has_unheld_work) events.destroy_pending_handlers();
     lock.lock();
   }
 }

@@ -30,7 +30,8 @@ class HoldEntry final : public RegisteredTask {
  public:
   explicit HoldEntry(const HandlerSource& source) : owner_(*source.pool), skips_drain_(source.skips_drain) {}
 
-  void enter(const HandlerSource& source) {
+  // Returns false if the pool is closed to the hold.
+  bool enter(const HandlerSource& source) {
     Pool& pool = owner_;
     const Cell cell{.id = record::ThreadWriter::current().next_task_id()};
     const auto show = [&](Registration registration) {
@@ -42,14 +43,17 @@ class HoldEntry final : public RegisteredTask {
     pool.queue.open_lanes();
     Lane& lane = choose_lane(pool, cell.id);
     lane_ = &lane;
-    if (const std::lock_guard lock(lane.lock); pool.shutdown.state() == PoolState::running)
-      return show(lane.add(*this));
+    if (const std::lock_guard lock(lane.lock); pool.shutdown.state() == PoolState::running) {
+      show(lane.add(*this));
+      return true;
+    }
     const std::lock_guard control(pool.control);
     const bool is_open = !skips_drain_ && pool.admission.is_open_to(cell);
     const std::lock_guard lock(lane.lock);
-    if (!is_open && !source.continues_admitted_work()) return;
+    if (!is_open && !source.continues_admitted_work()) return false;
     show(lane.add(*this));
     pool.shutdown.note_admission();
+    return true;
   }
 
   // The caller must have a reference to this.
@@ -65,7 +69,9 @@ class HoldEntry final : public RegisteredTask {
   }
 
   void on_shutdown(StopCause cause) override {
-    if (cause == StopCause::shutdown_now || skips_drain_) leave();
+    if (cause != StopCause::shutdown_now && !skips_drain_) return;
+    owner_.outside_work.has_unheld_work = true;
+    leave();
   }
 
  private:
@@ -89,14 +95,13 @@ class WorkHold {
       if (has_context_for(*pool_)) context_ = capture_context(pool_->callbacks);
       auto* entry = new HoldEntry(source);
       entry_ = StateRef(entry);
-      entry->enter(source);
+      if (entry->enter(source)) return;
     }
-    ++pool_->outside_work.existing_holds;
+    pool_->outside_work.has_unheld_work = true;
   }
   WorkHold(const WorkHold&) = delete;
   WorkHold& operator=(const WorkHold&) = delete;
   ~WorkHold() {
-    --pool_->outside_work.existing_holds;
     if (entry_ && !pool_->is_inherited()) static_cast<HoldEntry&>(*entry_).leave();
   }
 

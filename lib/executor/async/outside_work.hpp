@@ -18,7 +18,7 @@ class OutsideWork {
   void close();
 
   std::atomic<std::size_t> registered_holds = 0;  // changes under the lock of the hold's lane
-  std::atomic<std::size_t> existing_holds = 0;    // also those that were refused or given up
+  std::atomic<bool> has_unheld_work = false;      // a hold was refused or given up
 
  private:
   struct Loop {
