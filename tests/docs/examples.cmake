@@ -8,4 +8,5 @@ add_library(poolstat_doc_examples OBJECT ${examples})
 poolstat_configure(poolstat_doc_examples)
 target_compile_options(poolstat_doc_examples PRIVATE -O0 -g0 -Wno-shadow -Wno-unused)
 target_include_directories(poolstat_doc_examples PRIVATE ${CMAKE_CURRENT_LIST_DIR})
-target_link_libraries(poolstat_doc_examples PRIVATE poolstat::probes poolstat::service poolstat::durable poolstat_httplib)
+target_link_libraries(poolstat_doc_examples PRIVATE
+  poolstat::probes poolstat::service poolstat::durable poolstat_httplib poolstat_standalone_asio)
