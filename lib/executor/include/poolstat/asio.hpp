@@ -1,4 +1,4 @@
-// A pool as an executor of asio, standalone (1.19 or later) or Boost's (1.77 or later).
+// A pool as an executor of asio, standalone (1.19 or later) or Boost's (1.74 or later).
 //
 //   auto executor = poolstat::asio_executor(cpu, "http");
 //   asio::co_spawn(executor, serve(std::move(socket)), asio::detached);
@@ -17,17 +17,18 @@
 #include <utility>
 
 #if !defined(POOLSTAT_ASIO_STANDALONE) && !defined(POOLSTAT_ASIO_BOOST)
-#if defined(ASIO_DETAIL_CONFIG_HPP) || \
-    (!defined(BOOST_ASIO_DETAIL_CONFIG_HPP) && __has_include(<asio/cancellation_signal.hpp>))
+#if defined(ASIO_DETAIL_CONFIG_HPP) || (!defined(BOOST_ASIO_DETAIL_CONFIG_HPP) && __has_include(<asio/cancellation_signal.hpp>))
 #define POOLSTAT_ASIO_STANDALONE
 #endif
+// A Boost that is too old to have cancellation cannot share a file with standalone asio.
 #if defined(BOOST_ASIO_DETAIL_CONFIG_HPP) || \
-    (!defined(ASIO_DETAIL_CONFIG_HPP) && __has_include(<boost/asio/cancellation_signal.hpp>))
+    (!defined(ASIO_DETAIL_CONFIG_HPP) && __has_include(<boost/asio/cancellation_signal.hpp>)) || \
+    (!defined(POOLSTAT_ASIO_STANDALONE) && __has_include(<boost/asio/any_io_executor.hpp>))
 #define POOLSTAT_ASIO_BOOST
 #endif
 #endif
 #if !defined(POOLSTAT_ASIO_STANDALONE) && !defined(POOLSTAT_ASIO_BOOST)
-#error "poolstat/asio.hpp needs asio 1.19 or Boost 1.77, or a later version"
+#error "poolstat/asio.hpp needs asio 1.19 or Boost 1.74, or a later version"
 #endif
 
 #ifdef POOLSTAT_ASIO_STANDALONE
@@ -39,7 +40,9 @@
 #include <asio/system_executor.hpp>
 #endif
 #ifdef POOLSTAT_ASIO_BOOST
+#if __has_include(<boost/asio/associated_cancellation_slot.hpp>)
 #include <boost/asio/associated_cancellation_slot.hpp>
+#endif
 #include <boost/asio/dispatch.hpp>
 #include <boost/asio/executor_work_guard.hpp>
 #include <boost/asio/io_context.hpp>
@@ -164,12 +167,16 @@ void call_with_result(Future<T>& ready, Handler&& handler) {
 #ifdef POOLSTAT_ASIO_STANDALONE
 namespace standalone_asio {
 namespace net = ::asio;
+#define POOLSTAT_ASIO_HAS_SLOTS
 #include <poolstat/detail/asio_binding.hpp>
 }  // namespace standalone_asio
 #endif
 #ifdef POOLSTAT_ASIO_BOOST
 namespace boost_asio {
 namespace net = ::boost::asio;
+#if __has_include(<boost/asio/associated_cancellation_slot.hpp>)
+#define POOLSTAT_ASIO_HAS_SLOTS
+#endif
 #include <poolstat/detail/asio_binding.hpp>  // NOLINT(readability-duplicate-include)
 }  // namespace boost_asio
 #endif

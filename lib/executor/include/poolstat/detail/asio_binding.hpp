@@ -1,5 +1,6 @@
 // The part of asio.hpp that names asio's types. asio.hpp includes this once for each kind of asio, inside a namespace
-// in which `net` stands for that kind. So it has no include guard, and no includes.
+// in which `net` stands for that kind. So it has no include guard, and no includes. It defines
+// POOLSTAT_ASIO_HAS_SLOTS first if that kind has cancellation slots.
 
 class IoLoop final : public EventLoop {
  public:
@@ -82,6 +83,7 @@ class GetOperation final : public PendingGet {
         handler_(std::move(handler)) {}
 
   static void launch(Future<T> future, Handler handler) {
+#ifdef POOLSTAT_ASIO_HAS_SLOTS
     if (auto slot = net::get_associated_cancellation_slot(handler); slot.is_connected()) {
       slot.assign([state = FutureAccess::state_of(future)](net::cancellation_type type) {
         // Total cancellation promises that nothing has happened, which cannot be said of a task.
@@ -89,6 +91,7 @@ class GetOperation final : public PendingGet {
         StateRef(state)->cancel();  // a copy, because the completion may clear the slot
       });
     }
+#endif
     std::shared_ptr<PendingGets> list;
     if constexpr (HasOwnContext<HandlerExecutor>) {
       net::execution_context& context = net::query(net::get_associated_executor(handler), net::execution::context);
@@ -128,8 +131,12 @@ auto initiate_get(Future<T> future, Token&& token) {
   return net::async_initiate<Token, typename GetSignature<T>::Type>(InitiateGet{}, token, std::move(future));
 }
 
+#ifdef POOLSTAT_ASIO_HAS_SLOTS
 // True if argument-dependent lookup leads from the token to this kind of asio.
 template <class Token>
 concept OwnToken = requires(const Token& token) {
   { get_associated_cancellation_slot(token) } -> std::convertible_to<net::cancellation_slot>;
 };
+#endif
+
+#undef POOLSTAT_ASIO_HAS_SLOTS
