@@ -58,7 +58,7 @@ if(POOLSTAT_SANITIZE)
 else()  # a sanitizer needs operator new for itself
   target_sources(executor_test PRIVATE support/allocations.cpp)
   poolstat_add_test(faults LINK poolstat_test_in_process poolstat::probes poolstat::service
-    SOURCES faults/memory_test.cpp faults/resources_test.cpp faults/service_test.cpp support/allocations.cpp)
+    SOURCES faults/async_memory_test.cpp faults/memory_test.cpp faults/resources_test.cpp faults/service_test.cpp support/allocations.cpp)
   if(POOLSTAT_BUILD_DURABLE)
     target_sources(faults_test PRIVATE faults/jobs_test.cpp)
     target_link_libraries(faults_test PRIVATE poolstat::durable)
@@ -69,6 +69,7 @@ poolstat_add_test(probes SOURCES probes/probes_test.cpp LINK poolstat_test_in_pr
 include(service/lifecycle.cmake)
 
 if(POOLSTAT_TEST_ALL)
+  include(asio/asio.cmake)
   add_subdirectory(${PROJECT_SOURCE_DIR}/samples/pools ${PROJECT_BINARY_DIR}/samples/pools)
   poolstat_add_test(pool_samples SOURCES probes/pool_samples_test.cpp LINK poolstat_test_in_process LABEL all)
   add_dependencies(pool_samples_test asio_pool tbb_pool)

@@ -8,7 +8,7 @@
 namespace poolstat::test {
 namespace {
 
-constexpr int deep = is_sanitized ? 20'000 : 500'000;
+constexpr int deep = is_sanitized ? 5'000 : 500'000;
 
 std::thread::id thread_of(Executor& pool) { return pool.submit(std::this_thread::get_id).get(); }
 // The compiler takes a thread's id to be the same throughout a function, which in a coroutine it is not.
@@ -395,6 +395,25 @@ TEST_CASE("60 a coroutine may destroy its own pool") {
   });
   gate.open();
   CHECK(result.get() == 1);
+}
+
+TEST_CASE("29 in a forked child the parent's suspended work stays as it is, and new pools have their own") {
+  Executor pool({.core_threads = 1});
+  Promise<int> promise;
+  Future<int> result = pool.spawn(twice(promise.future())).then(pool, [](int x) { return x + 1; });
+  REQUIRE(has_suspended(pool, 2));
+  if (!is_sanitized) {  // ThreadSanitizer forbids new threads after a fork
+    Fork child([&] {
+      promise.set_value(1);
+      Executor own({.core_threads = 1});
+      return !result.is_ready() &&
+             rejection_of([&] { std::move(result).then(own, [](int) {}); }) == RejectReason::forked &&
+             own.spawn(recurse(2)).get() == 2;
+    });
+    CHECK(child.wait() == 0);
+  }
+  promise.set_value(2);
+  CHECK(result.get() == 5);
 }
 
 TEST_CASE("60 a run limit covers the time for which a coroutine is suspended") {

@@ -48,7 +48,7 @@ Cell WaitingTask::take_cell(Pool& pool) {
           .attachment = std::move(context_)};
 }
 
-void WaitingTask::make_ready(bool is_claimed) noexcept {
+[[gnu::flatten, gnu::noinline]] void WaitingTask::make_ready(bool is_claimed) noexcept {
   Lane& lane = registration_.lane();
   Pool& pool = lane.pool;
   Cell cell;
@@ -109,7 +109,7 @@ void Continuation::attach(Pool& pool, Cell& cell, const TaskOptions& options, Si
 
 StateRef Continuation::on_ready() noexcept {
   const StateRef self(this);
-  if (!claim()) return {};
+  if (is_inherited() || !claim()) return {};
   if (const StateRef input = std::move(input_); !runs_after_error_ && input->has_error()) {
     take_error_from(*input);
     const std::lock_guard lock(lock_);
