@@ -57,7 +57,7 @@ Executor::~Executor() {
   const std::shared_ptr<Pool> pool = pool_;
   if (pool->is_inherited()) {
     // Leaked: in a forked child the pool's locks may be held, and its tasks belong to the parent.
-    pool->leaked_self = pool;
+    pool->kept_alive = pool;
   } else {
     pool->shutdown.destroy();
   }

@@ -60,7 +60,8 @@ struct Pool : std::enable_shared_from_this<Pool> {
   DetailArena details{options.queue_order == QueueOrder::fifo};
   OutsideWork outside_work;
   const Scheduling scheduling = Scheduling::of_this_thread();
-  std::shared_ptr<Pool> leaked_self;  // set in a forked child, so that the pool is never destroyed
+  // Set if the Executor is destroyed before the pool terminates, or in a forked child, where that never happens.
+  std::shared_ptr<Pool> kept_alive;
 };
 
 class AllLocks {

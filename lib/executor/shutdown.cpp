@@ -29,6 +29,16 @@ bool is_never_handed_back(const Cell& cell) {
          (kind_of(cell) == Kind::coroutine && (extras_of(cell) == nullptr || !extras_of(cell)->job));
 }
 
+// Call under all three locks, so that the end of one task cannot make another of them ready. Takes the waiting tasks
+// that `cause` ends out of `registered`, and passes each to `retire`.
+void retire_waiting(std::vector<StateRef>& registered, StopCause cause, const auto& retire) {
+  std::erase_if(registered, [&](const StateRef& task) {
+    WaitingTask* waiting = static_cast<RegisteredTask&>(*task).claim_for_shutdown(cause);
+    if (waiting != nullptr) retire(*waiting);
+    return waiting != nullptr;
+  });
+}
+
 void tell_of_shutdown(const std::vector<StateRef>& registered, StopCause cause) {
   for (const StateRef& task : registered) static_cast<RegisteredTask&>(*task).on_shutdown(cause);
 }
@@ -128,6 +138,7 @@ void Shutdown::tidy(std::unique_lock<std::mutex>& control) {
   pool_.callbacks->call("terminated hook", pool_.callbacks->hooks().terminated);
   control.lock();
   set_state(PoolState::terminated);
+  pool_.kept_alive.reset();  // the caller's guard has a reference too
 }
 
 void Shutdown::settle_cancelled(std::vector<Cell>& cells) {
@@ -165,6 +176,7 @@ void Shutdown::begin() {
     stops.reserve(pool_.workers.busy_count());
     pool_.timers.prepare_to_cancel(cancelled);
     registered = list_registered();
+    cancelled.reserve(cancelled.capacity() + registered.size());
 
     set_state(PoolState::shutdown);  // nothing throws from here on
     pool_.timers.cancel_at_shutdown(cancelled);
@@ -182,6 +194,8 @@ void Shutdown::begin() {
       queue.for_each(Place::ready, std::cref(keep_if_skipped));  // a copy would allocate
       queue.for_each(Place::delayed, std::cref(keep_if_skipped));
     }
+    retire_waiting(registered, StopCause::shutdown,
+                   [&](WaitingTask& task) { cancelled.push_back(task.retire(Outcome::cancelled)); });
     pool_.workers.request_stops(StopCause::shutdown, stops);
   }
   wake_waiters(control, stops);
@@ -221,20 +235,15 @@ std::vector<Cell> Shutdown::stop_everything(Outcome outcome, std::vector<TaskInf
     queue.retire_if(Place::ready, outcome, cells,
                     [](const Cell& cell) { return kind_of(cell) != Kind::started_coroutine; });
     due = cells.size();
-    // Waiting tasks are taken now, so that cancelling one does not make the next ready.
-    for (StateRef& task : registered) {
-      WaitingTask* waiting = static_cast<RegisteredTask&>(*task).claim_for_shutdown();
-      if (waiting == nullptr) continue;
-      const bool is_serial = task->kind() == Kind::serial;
-      (is_serial ? cells : cancelled).push_back(waiting->retire(is_serial ? outcome : Outcome::cancelled));
-      task = {};
-    }
+    retire_waiting(registered, StopCause::shutdown_now, [&](WaitingTask& task) {
+      const bool is_serial = task.kind() == Kind::serial;
+      (is_serial ? cells : cancelled).push_back(task.retire(is_serial ? outcome : Outcome::cancelled));
+    });
     in_turn = cells.size();
     queue.retire_if(Place::delayed, outcome, cells);
     pool_.workers.request_stops(StopCause::shutdown_now, stops);
   }
   wake_waiters(control, stops);
-  std::erase_if(registered, [](const StateRef& task) { return !task; });
   tell_of_shutdown(registered, StopCause::shutdown_now);
   settle_cancelled(cancelled);
 
@@ -375,10 +384,13 @@ void Shutdown::cancel_leftovers() {
   const std::size_t own_guards = TerminationGuard::count_own(pool_);
   const record::ScopedWait note(termination_of(pool_, never));
   std::unique_lock control(pool_.control);
-  // A coroutine that destroys its own pool cannot end before this call does.
-  const Runner* own_task = Runner::running_task_of(pool_);
-  pool_.workers.set_tasks_not_awaited(own_task != nullptr && own_task->runs_registered_task() ? 1 : 0);
-  if (own_guards != 0) pool_.workers.wake_all();
+  // Registered tasks may depend on the calling task, so it cannot wait for them. The pool lives on until they end.
+  const bool is_own_task = own_guards != 0 || Runner::is_in_stay_away_from(pool_);
+  if (is_own_task && state_ != PoolState::terminated) {
+    pool_.kept_alive = pool_.shared_from_this();
+    pool_.workers.set_awaits_registry(false);
+    pool_.workers.wake_all();
+  }
   if (own_guards != 0 && pool_.queue.has_work()) {
     // This thread may be the only worker that could run the queued tasks, so start another.
     pool_.allow_more_threads(1);
@@ -386,7 +398,7 @@ void Shutdown::cancel_leftovers() {
   }
 
   Time warn_at = deadline_in(pool_.options.destructor_warning);
-  while (state_ != PoolState::terminated && (own_guards == 0 || guard_count_ > own_guards)) {
+  while (state_ != PoolState::terminated && (!is_own_task || guard_count_ > own_guards)) {
     if (wait_until(changed_, control, warn_at)) continue;
     warn_at = never;
     pool_.workers.ensure_workers();
@@ -394,11 +406,11 @@ void Shutdown::cancel_leftovers() {
     had_memory_for([this] { warn_of_slow_destructor(); });
     control.lock();
   }
-  pool_.workers.set_tasks_not_awaited(0);
+  pool_.workers.set_awaits_registry(true);
   control.unlock();
   pool_.workers.join();
-  // Otherwise the pool terminates only when this thread's guard ends.
-  if (own_guards == 0) pool_.timers.timer_thread().join();
+  // Otherwise the pool terminates only after this thread's task.
+  if (!is_own_task) pool_.timers.timer_thread().join();
 }
 
 void Shutdown::warn_of_slow_destructor() {

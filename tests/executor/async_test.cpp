@@ -1,4 +1,6 @@
 // Async and spawn. The numbers are those of the statements in docs/async.md.
+#include <sys/resource.h>
+
 #include <poolstat/coroutine.hpp>
 #include <thread>
 
@@ -151,6 +153,25 @@ TEST_CASE("55 sleeping coroutines wake in order of their time, and never early")
   sleepers.erase(sleepers.begin() + 3);
   CHECK(when_all(std::move(sleepers)).get() == std::vector(6, true));
   CHECK(log.text() == "1 2 3 4 6 7");
+}
+
+TEST_CASE("55 a draining pool does not poll while it waits for a coroutine") {
+  Executor pool({.core_threads = 0, .keep_alive = 0s});
+  Promise<void> promise;
+  const auto switches = [] {
+    rusage usage{};
+    getrusage(RUSAGE_THREAD, &usage);
+    return usage.ru_nvcsw;
+  };
+  Future<long> slept = pool.spawn([&]() -> Async<long> {
+    co_await promise.future();
+    const long before = switches();
+    co_await resume_after(100ms);
+    co_return switches() - before;
+  });
+  pool.shutdown();
+  promise.set_value();
+  CHECK(slept.get() < 100);
 }
 
 TEST_CASE("56 cancel, shutdown_now, close and a cancelling destructor unwind a suspended coroutine") {
@@ -383,11 +404,13 @@ TEST_CASE("60 spawn meets the rejection policy, and a rejected coroutine can be 
   CHECK(adds_up(pool.ledger()));
 }
 
-TEST_CASE("60 a coroutine may destroy its own pool") {
+TEST_CASE("60 a coroutine may destroy its own pool, also from another") {
+  Executor other({.core_threads = 1});
   auto pool = std::make_unique<Executor>(ExecutorOptions{.core_threads = 2});
+  Executor& place = GENERATE(false, true) ? other : *pool;
   const Gate gate;
   Future<int> result = pool->spawn([&]() -> Async<int> {
-    co_await resume_after(1ms);
+    co_await resume_on(place);
     gate();
     pool.reset();
     co_await resume_after(1ms);

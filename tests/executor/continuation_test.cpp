@@ -45,6 +45,52 @@ TEST_CASE("44 then empties its future, refuses an empty one, and unwraps a retur
   CHECK_THROWS_AS(pool.submit(one).then(pool, [](int) { return Future<int>(); }).get(), std::future_error);
 }
 
+TEST_CASE("44 a reference into the argument of then is copied in time") {
+  struct Reply {
+    [[nodiscard]] const std::string& text() const { return body; }
+    std::string body = std::string(100, 'x');
+  };
+  Executor pool({.core_threads = 1});
+  const auto fetch = [] { return Reply(); };
+  Future<std::string> member = pool.submit(fetch).then(pool, &Reply::body);
+  Future<std::string> getter = pool.submit(fetch).then(pool, &Reply::text);
+  CHECK(member.get() + getter.get() == std::string(200, 'x'));
+}
+
+TEST_CASE("46 a continuation that overfills the queue gets a thread beyond the core") {
+  Executor pool({.core_threads = 0, .max_threads = unbounded, .queue_capacity = 0});
+  const auto wait_for_continuation = [&] {
+    Promise<void> promise;
+    const Future<void> continuation = promise.future().then(pool, nothing);
+    promise.set_value();
+    return continuation.wait_for(patience);
+  };
+  CHECK(pool.submit(wait_for_continuation).get() == std::future_status::ready);
+}
+
+TEST_CASE("28 a task may destroy its own pool although a continuation waits for that task") {
+  auto pool = std::make_unique<Executor>(ExecutorOptions{.core_threads = 2});
+  const Gate gate;
+  Future<int> result = pool->submit([&] { gate(), pool.reset(); }).then(*pool, one);
+  gate.open();
+  CHECK(result.get() == 1);
+}
+
+TEST_CASE("48 the end of a stop task during shutdown does not start its continuation") {
+  Executor pool({.core_threads = 2});
+  Promise<void> never;
+  Future<void> others = never.future();
+  for (int i = 0; i < deep / 10; ++i) others = std::move(others).then(pool, nothing);  // makes shutdown() take a while
+  const Gate started;
+  started.open();
+  const TaskOptions stops{.on_shutdown = OnShutdown::stop};
+  Future<void> next = pool.submit(stops, [&] { started(), spin_until_stopped(); }).then(pool, stops, nothing);
+  started.wait_for_arrivals();
+  pool.shutdown();
+  CHECK_THROWS_AS(next.get(), Cancelled);
+  never.set_value();
+}
+
 TEST_CASE("45 an error skips then, reaches recover, and is reported once if nobody reads it") {
   Log log;
   Executor pool({.core_threads = 1, .hooks = log.errors()});

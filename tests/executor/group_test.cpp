@@ -102,6 +102,44 @@ TEST_CASE("62 the caller's stop request and a shutdown cancel the children") {
   CHECK(adds_up(ledger));
 }
 
+TEST_CASE("62 wait does not report success for children that stopped early, and their successors do not start") {
+  Executor pool({.core_threads = 1});
+  const Gate started;
+  started.open();
+  std::atomic<bool> successor_ran = false;
+  TaskGroup group(pool);
+  group.post([&] {
+    started();
+    spin_until_stopped();
+    if (pool.state() != PoolState::running) group.post([&] { successor_ran = true; });
+  });
+  started.wait_for_arrivals();
+  GENERATE(false, true) ? group.cancel() : pool.shutdown_now().dismiss();
+  CHECK_THROWS_AS(group.wait(), Cancelled);
+  CHECK_FALSE(successor_ran);
+}
+
+TEST_CASE("62 a shutdown sees a child that its waiting parent runs, and obeys the child's options") {
+  const OnShutdown policy = GENERATE(OnShutdown::stop, OnShutdown::protect);
+  Executor pool({.core_threads = 1});
+  const Gate gate;
+  bool was_asked = false;
+  Future<void> parent = pool.submit("parent", [&] {
+    TaskGroup group(pool, {.name = "child", .on_shutdown = policy});
+    group.post([&] { gate(), was_asked = this_task::stop_requested(); });
+    group.wait();
+  });
+  gate.wait_for_arrivals();
+  if (policy == OnShutdown::stop) {
+    pool.shutdown();
+  } else {
+    CHECK(pool.shutdown_now().running.at(1).name == "child");
+  }
+  gate.open();
+  CHECK_THROWS_AS(parent.get(), Cancelled);
+  CHECK(was_asked == (policy == OnShutdown::stop));
+}
+
 TEST_CASE("63 the destructor waits, cancels first during unwinding, and reports an error that was not thrown") {
   Log log;
   Executor pool({.core_threads = 1, .hooks = log.errors()});

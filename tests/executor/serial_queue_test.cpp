@@ -79,6 +79,19 @@ TEST_CASE("66 the pool's shutdown and the queue's close hand its tasks back in o
   CHECK(adds_up(pool.ledger()));
 }
 
+TEST_CASE("66 the destructor of a serial queue does not wait for tasks that the pool has handed back") {
+  Executor pool({.core_threads = 1});
+  auto queue = std::make_unique<SerialQueue>(pool);
+  queue->post(sleep_until_stopped);
+  queue->post(nothing);
+  std::jthread destroyer([&] { queue.reset(); });
+  static_cast<void>(Onlooker().waiter(record::WaitKind::future));
+  Unfinished unfinished = pool.shutdown_now();
+  destroyer.join();
+  CHECK_FALSE(unfinished.queued.empty());
+  unfinished.dismiss();
+}
+
 TEST_CASE("66 a serial queue may be destroyed by its own task, and may outlive its pool") {
   Log log;
   std::optional<Executor> pool(std::in_place, ExecutorOptions{.core_threads = 1});

@@ -2,6 +2,7 @@
 
 #include "executor/overrun.hpp"
 #include "executor/queue/registry.hpp"
+#include "executor/task/cancellable_wait.hpp"
 #include "executor/task/stamp.hpp"
 #include "executor/task/task_impl.hpp"
 #include "record/unchecked_access.hpp"
@@ -48,7 +49,11 @@ class SerialTasks : public std::enable_shared_from_this<SerialTasks> {
     }
     (task.previous_ != nullptr ? task.previous_->next_ : first_) = task.next_;
     (task.next_ != nullptr ? task.next_->previous_ : last_) = task.previous_;
-    if (task.next_ == nullptr) return;
+    if (task.next_ == nullptr) {
+      ++changes_of_last_;
+      if (waiters_ != 0) futex_wake(&changes_of_last_);
+      return;
+    }
     if (task.previous_ == nullptr) return task.next_->make_ready(false);
     task.next_->change_awaited(turn_after(task.previous_));
   }
@@ -56,11 +61,22 @@ class SerialTasks : public std::enable_shared_from_this<SerialTasks> {
   // Returns false if a task is left at the deadline.
   bool wait_until_empty(Time deadline, const std::stop_token& give_up = {}) {
     const this_task::Uninterrupted uninterrupted;
-    while (const StateRef task = last()) {
-      if (!task->wait_for(deadline == never ? Duration::forever() : deadline - record::monotonic_now(), give_up)) {
-        return !last();
-      }
+    const std::stop_callback wake(give_up, CancellableWait::Waker{&changes_of_last_});
+    StateRef awaited;
+    for (bool has_time = true;;) {
+      const std::uint32_t changes = changes_of_last_;
+      const StateRef task = last();
+      if (!task) break;
+      if (!has_time || give_up.stop_requested()) return false;
+      awaited = task;
+      const record::ScopedWait note({.kind = record::WaitKind::future,
+                                     .subject = task->as_awaited().subject,
+                                     .deadline = unless_never(deadline)});
+      ++waiters_;
+      has_time = futex_wait(changes_of_last_, changes, deadline);
+      --waiters_;
     }
+    if (awaited && awaited->has_ended()) awaited->wait_for(Duration::forever());  // its future is about to resolve
     return true;
   }
 
@@ -84,7 +100,7 @@ class SerialTasks : public std::enable_shared_from_this<SerialTasks> {
       call_on_overrun(options, overrun);
       const Time cancel_start = record::monotonic_now();
       result.unfinished.queued = hand_back();
-      if (const StateRef running = last()) static_cast<SerialTask&>(*running).ask_to_stop();
+      if (const StateRef running = last()) running->stop_for(StopCause::shutdown_now);
       result.terminated = wait_until_empty(after(cancel_start, options.cancel));
       result.cancel_time = record::monotonic_now() - cancel_start;
     }
@@ -128,6 +144,8 @@ class SerialTasks : public std::enable_shared_from_this<SerialTasks> {
   }
 
   const std::shared_ptr<Pool> pool_;
+  Futex changes_of_last_ = 0;
+  std::atomic<int> waiters_ = 0;
   std::mutex mutex_;  // guards the rest
   SerialTask *first_ = nullptr, *last_ = nullptr;
   Ticks last_queued_at_ = 0;
@@ -143,17 +161,6 @@ TaskInfo SerialTask::describe() {
   const std::lock_guard lock(lock_);
   return detail::describe(id_, label(), extras(),
                           holder_ == Holder::activation ? activation_->started_at() : record::now());
-}
-
-void SerialTask::ask_to_stop() {
-  std::unique_lock lock(lock_);
-  if (holder_ != Holder::activation) {
-    cancel_and_unlock(lock);  // a worker has taken it, and has not yet started it
-    return;
-  }
-  std::stop_source source = activation_->request_stop(StopCause::shutdown_now);
-  lock.unlock();
-  deliver_stop(source);
 }
 
 }  // namespace detail

@@ -10,6 +10,18 @@ using detail::Cell;
 using detail::Runner;
 using detail::StateRef;
 
+// A shutdown that came just before the child was in the queue has missed it, so this makes up for that.
+static void submit_own_work(detail::Pool& pool, Cell& cell, const Runner& poster) {
+  const StateRef child = cell.state;
+  const bool skips_drain = child->extras() != nullptr && child->extras()->skips_drain();
+  pool.admission.submit_regardless(cell);
+  const PoolState state = pool.shutdown.state();
+  if (state == PoolState::running) return;
+  if (skips_drain || (state >= PoolState::stop && poster.activation().is_asked_to_stop())) {
+    child->stop_for(detail::StopCause::shutdown_now);
+  }
+}
+
 // Its future is the group's, so an error that the group does not rethrow is reported as an unread one.
 class TaskGroup::Child final : public detail::TaskState {
  public:
@@ -53,9 +65,11 @@ bool TaskGroup::admit(Cell& cell, const detail::StoredOptions& options, Site sit
   detail::Pool& pool = pool_;
   bool is_admitted = true;
   submit_new(pool, cell, [&] {
-    if (Runner::is_in_task_of(pool) && !pool.is_inherited()) return pool.admission.submit_regardless(cell);
+    if (const Runner* poster = Runner::running_task_of(pool); poster != nullptr && !pool.is_inherited()) {
+      return submit_own_work(pool, cell, *poster);
+    }
     if (must_admit) return pool.admission.submit(cell);
-    is_admitted = pool.admission.try_submit(cell);
+    is_admitted = pool.admission.offer(cell);
     if (!is_admitted) pool.settle(cell, Outcome::rejected);
   });
   return is_admitted;
@@ -63,18 +77,23 @@ bool TaskGroup::admit(Cell& cell, const detail::StoredOptions& options, Site sit
 
 void TaskGroup::cancel() {
   std::vector<StateRef> children;
+  detail::StopCause cause = detail::StopCause::cancel;
   {
     const std::lock_guard lock(lock_);
-    if (std::exchange(is_cancelled_, true)) return;
+    if (std::exchange(is_cancelled_, true) || newest_ == nullptr) return;
+    if (pool_.shutdown.state() >= PoolState::stop)
+      cause = detail::StopCause::shutdown_now;  // spares protected children
     detail::had_memory_for([&] {
       for (Child* child = newest_; child != nullptr; child = child->older) children.emplace_back(*child);
     });
   }
   // Newest first. Otherwise stopping a running child would free its worker to start one that is about to be cancelled.
-  for (const StateRef& child : children) child->cancel();
+  for (const StateRef& child : children) child->stop_for(cause);
 }
 
 void TaskGroup::on_child_end(Child& child, Outcome outcome) noexcept {
+  // A child that returned early because it was asked to stop has not done its work either.
+  if (outcome == Outcome::interrupted) child.fail(std::make_exception_ptr(Cancelled()));
   if (child.has_error()) {
     std::unique_lock lock(lock_);
     // Whoever posted a rejected child has been told already.
@@ -127,8 +146,7 @@ bool TaskGroup::has_children() {
   Runner runner(*outer, activation);
   Cell cell;
   for (detail::Ticks now = record::now();;) {  // one child's end serves as the next one's start
-    if (take_child(runner, cell)) {
-      activation.assign(cell, std::max(now, cell.queued_at));
+    if (take_child(runner, cell, now)) {
       now = runner.run(cell);
     } else if (has_children()) {
       sleep_until_change(true);
@@ -140,13 +158,14 @@ bool TaskGroup::has_children() {
 }
 
 // Takes one of the group's children out of the pool's queue, wherever it is in that.
-bool TaskGroup::take_child(Runner& runner, Cell& cell) {
+bool TaskGroup::take_child(Runner& runner, Cell& cell, detail::Ticks now) {
   detail::TaskQueue& queue = pool_.queue;
   if (detail::Lane* lane = runner.lane(); lane != nullptr && lane->ready_count() != 0) {
     const std::lock_guard lock(lane->lock);
     if (const Cell* newest = lane->own_newest();
         newest != nullptr && newest->state && newest->state->is_child_of(*this)) {
       detail::TaskQueue::take_from_lane(*lane, detail::Lane::Pick::own_newest, cell, runner.task_recorder());
+      runner.activation().assign(cell, std::max(now, cell.queued_at));
       return true;
     }
   }
@@ -162,6 +181,7 @@ bool TaskGroup::take_child(Runner& runner, Cell& cell) {
     const detail::TaskQueue::BothLocks locks(queue);
     if (child->place != detail::Place::ready) return false;
     queue.take_out_of_turn(*child->queued_cell, cell, runner.task_recorder());
+    runner.activation().assign(cell, std::max(now, cell.queued_at));
   }
   pool_.admission.wake_blocked();
   return true;

@@ -83,19 +83,21 @@ bool WaitingTask::cancel_alone(std::vector<StateRef>& inputs) {
   return true;
 }
 
-// The input is not destroyed here, under the pool's locks, because the task's function holds its future.
-WaitingTask* WaitingTask::claim_for_shutdown() {
-  if (!claim()) return nullptr;
+bool WaitingTask::is_ended_by(StopCause cause) const {
+  return cause != StopCause::shutdown || on_shutdown_ == OnShutdown::skip || on_shutdown_ == OnShutdown::stop;
+}
+
+// Each pool's own shutdown decides about its tasks, so this does not cancel the input. Nor is the input destroyed here,
+// under the pool's locks, because the task's function holds its future.
+WaitingTask* WaitingTask::claim_for_shutdown(StopCause cause) {
+  if (!is_ended_by(cause) || !claim()) return nullptr;
   stop_waiting();
   return this;
 }
 
-// Each pool's own shutdown decides about its tasks, so this does not cancel the input.
+// Someone else had claimed the task when the shutdown came. It may have started since.
 void WaitingTask::on_shutdown(StopCause cause) {
-  if (cause == StopCause::shutdown && on_shutdown_ != OnShutdown::skip && on_shutdown_ != OnShutdown::stop) return;
-  if (const std::lock_guard lock(lock_); holder_ == Holder::activation) return;  // it has started since it was listed
-  std::vector<StateRef> inputs;
-  cancel_alone(inputs);
+  if (is_ended_by(cause)) stop_for(cause);
 }
 
 void Continuation::attach(Pool& pool, Cell& cell, const TaskOptions& options, Site site) {

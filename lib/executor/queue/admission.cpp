@@ -85,6 +85,11 @@ bool Admission::try_submit(Cell& cell) {
   return !reason;
 }
 
+bool Admission::offer(Cell& cell) {
+  const std::shared_ptr<Pool> pin = pool_.shared_from_this();
+  return enqueue_quickly(cell) || !attempt(cell, {});
+}
+
 void Admission::submit_delayed(Cell& cell) {
   const std::shared_ptr<Pool> pin = pool_.shared_from_this();
   if (const std::optional<RejectReason> reason = pool_.timers.schedule(cell)) apply_policy(cell, *reason, false);

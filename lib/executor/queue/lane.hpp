@@ -36,7 +36,7 @@ class alignas(64) Lane {
  public:
   enum class Poster { owner, other };
 
-  explicit Lane(Pool& owner) : pool(owner) {}
+  Lane(Pool& owner, std::size_t position) : pool(owner), rank(position) {}
 
   // ---- Ready tasks ----
 
@@ -90,6 +90,7 @@ class alignas(64) Lane {
   void for_each_registered(const std::function<void(RegisteredTask&)>& visit);
 
   Pool& pool;
+  const std::size_t rank;                // the locks of several lanes are taken in this order
   record::LaneWriter* record = nullptr;  // set by TaskQueue::open_lanes()
   SpinLock lock;
   std::size_t owners = 0;  // the workers whose lane this is; under the pool's control lock

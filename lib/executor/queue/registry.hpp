@@ -64,14 +64,13 @@ class WorkerCall {
   // Call one of these once the task is in the queue.
   void decide_under_producer_lock(Pool& pool) {
     sleeper_ = pool.workers.claim_sleeper();
-    if (pool.is_below_core()) needs_thread_ = pool.shared_from_this();
+    const bool may_grow =
+        pool.workers.count() < pool.sizes.max_threads && pool.queue.shared_ready_count() > pool.sizes.queue_capacity;
+    if (pool.is_below_core() || may_grow) needs_thread_ = pool.shared_from_this();
   }
   void decide_under_lane_lock(Pool& pool) {
-    if (pool.is_below_core()) {
-      needs_thread_ = pool.shared_from_this();
-    } else if (pool.workers.has_sleeper_to_wake()) {
-      has_sleeper_ = pool.shared_from_this();
-    }
+    if (pool.workers.has_sleeper_to_wake()) has_sleeper_ = pool.shared_from_this();
+    if (pool.is_below_core()) needs_thread_ = pool.shared_from_this();
   }
 
   void make() {
@@ -84,6 +83,7 @@ class WorkerCall {
   [[gnu::noinline]] static void start_thread(Pool& pool) {
     const std::lock_guard control(pool.control);
     pool.workers.ensure_workers();
+    pool.workers.grow_if_saturated();
   }
 
   Futex* sleeper_ = nullptr;
@@ -101,17 +101,25 @@ void enqueue_regardless(Pool& pool, Lane& lane, const record::Label& label, cons
                         Take take, bool goes_last = false) {
   TaskQueue& queue = pool.queue;
   WorkerCall call;
+  // In a chain each task's end makes one task ready. Waking another worker for it would cost more than the task.
+  const auto is_next_for_caller = [&](std::size_t ready) {
+    return arrival == Arrival::woken && ready == 1 && Runner::is_between_tasks_of(pool);
+  };
   if (queue.lanes_may_hold(extras)) {
-    record::Group& group = pool.record->group(label, *lane.record);
-    const Lane::Poster poster =
-        Runner::lane_in(pool) == &lane && !goes_last ? Lane::Poster::owner : Lane::Poster::other;
-    const std::lock_guard lock(lane.lock);
-    lane.reserve(poster);
+    Lane* own = Runner::lane_in(pool);
+    Lane& target = own != nullptr ? *own : lane;
+    record::Group& group = pool.record->group(label, *target.record);
+    const Lane::Poster poster = own != nullptr && !goes_last ? Lane::Poster::owner : Lane::Poster::other;
+    const bool is_in_order = lane.rank <= target.rank;
+    const std::lock_guard first((is_in_order ? lane : target).lock);
+    std::unique_lock second((is_in_order ? target : lane).lock, std::defer_lock);
+    if (&target != &lane) second.lock();
+    target.reserve(poster);
     Cell* cell = take();
     if (cell == nullptr) return;
     cell->group = &group;
-    queue.admit_to_lane(*cell, lane, poster, arrival);
-    call.decide_under_lane_lock(pool);
+    queue.admit_to_lane(*cell, target, poster, arrival);
+    if (!is_next_for_caller(target.ready_count())) call.decide_under_lane_lock(pool);
   } else {
     record::Group& group = pool.record->group(label);
     const std::lock_guard producer(queue.producer_lock);
@@ -123,7 +131,7 @@ void enqueue_regardless(Pool& pool, Lane& lane, const record::Label& label, cons
     if (cell == nullptr) return;
     cell->group = &group;
     queue.admit(*cell, arrival);
-    call.decide_under_producer_lock(pool);
+    if (!is_next_for_caller(queue.shared_ready_count())) call.decide_under_producer_lock(pool);
   }
   call.make();
 }

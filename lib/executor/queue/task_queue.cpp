@@ -6,7 +6,7 @@ TaskQueue::TaskQueue(Pool& pool, record::PoolWriter& record, QueueOrder order, s
     : pool_(pool), record_(record), order_(order) {
   constexpr std::size_t max_lanes = 256;  // further workers share
   const std::size_t count = order == QueueOrder::any ? std::clamp<std::size_t>(core_threads, 1, max_lanes) : 1;
-  while (lanes_.size() < count) lanes_.push_back(std::make_unique<Lane>(pool));
+  while (lanes_.size() < count) lanes_.push_back(std::make_unique<Lane>(pool, lanes_.size()));
   if (order == QueueOrder::any) open_lanes_now();
 }
 

@@ -76,6 +76,12 @@ std::optional<TaskInfo> Activation::describe_task() {
   return describe(id_, *label_, extras_, started_at_, detail_);
 }
 
+void Activation::for_each_nested(const std::function<void(Activation&)>& visit) {
+  visit(*this);
+  const std::lock_guard lock(lock_);  // keeps the nested one alive
+  if (nested_ != nullptr) nested_->for_each_nested(visit);
+}
+
 std::stop_source Activation::request_stop(StopCause cause) {
   std::stop_source source(std::nostopstate);
   const std::lock_guard lock(lock_);

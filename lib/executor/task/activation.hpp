@@ -79,6 +79,12 @@ class Activation {
     lock_.unlock();
     if (needs_reset) reset_stop_state(outcome);
   }
+  // Lists the Activation in which this one's task runs its children while it waits for them, or null.
+  void set_nested(Activation* nested) {
+    const std::lock_guard lock(lock_);
+    nested_ = nested;
+  }
+  [[nodiscard]] bool is_asked_to_stop() const { return requested_; }  // unlike check(), does not count as seeing it
   // For a coroutine, in place of end(), and after the assign() that resumes it.
   [[nodiscard]] StopHistory suspend_task();
   [[nodiscard]] std::stop_source continue_task(StopHistory history);  // for deliver_stop()
@@ -97,6 +103,7 @@ class Activation {
 
   [[nodiscard]] bool is_busy() const { return busy_; }
   [[nodiscard]] std::optional<TaskInfo> describe_task();
+  void for_each_nested(const std::function<void(Activation&)>& visit);  // this one first
 
   // The caller must pass the returned source to deliver_stop() once it holds no lock.
   [[nodiscard]] std::stop_source request_stop(StopCause cause);
@@ -120,6 +127,7 @@ class Activation {
   Ticks started_at_ = 0, requested_at_ = 0;
   record::TaskRecorder* task_recorder_ = nullptr;  // null until a new worker has started
   std::shared_ptr<StopState> stop_state_;
+  Activation* nested_ = nullptr;
 };
 
 // Wakes a task's waits and runs the callbacks of its std::stop_token. Leaves `source` empty.

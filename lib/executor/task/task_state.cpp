@@ -183,6 +183,15 @@ bool TaskState::cancel_alone(std::vector<StateRef>& /*inputs*/) {
   return cancel_and_unlock(lock);
 }
 
+void TaskState::stop_for(StopCause cause) {
+  if (is_inherited()) return;
+  std::unique_lock lock(lock_);
+  if (holder_ != Holder::activation) return static_cast<void>(cancel_and_unlock(lock));
+  std::stop_source running = activation_->request_stop(cause);
+  lock.unlock();
+  deliver_stop(running);
+}
+
 // The holder of a detached task checks `cancelled_` before running it.
 bool TaskState::cancel_and_unlock(std::unique_lock<SpinLock>& lock) {
   if (holder_ == Holder::ended || std::exchange(cancelled_, true)) return false;
@@ -226,6 +235,11 @@ void TaskState::mark_ended() {
 bool TaskState::is_in(const Pool& pool) {
   const std::lock_guard lock(lock_);
   return holder_ == Holder::pool && pool_ == &pool;
+}
+
+bool TaskState::has_ended() {
+  const std::lock_guard lock(lock_);
+  return holder_ == Holder::ended;
 }
 
 bool TaskState::is_detached() {

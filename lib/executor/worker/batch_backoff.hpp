@@ -6,39 +6,33 @@
 // been woken never spins.
 #pragma once
 
-#include <algorithm>
 #include <chrono>
 
 #include "executor/os/instructions.hpp"
 #include "executor/queue/task_queue.hpp"
+#include "executor/worker/spin_pace.hpp"
 
 namespace poolstat::detail {
 
 class BatchBackoff {
  public:
   // Call after running the last task that the worker knew of. Returns true if it spun, so that time has passed.
-  bool back_off(const TaskQueue& queue) {
-    if (skips_left_ == 0) return wait_for_batch(queue);
-    --skips_left_;
-    return false;
-  }
+  bool back_off(const TaskQueue& queue) { return pace_.is_due() && wait_for_batch(queue); }
 
  private:
   static constexpr auto backoff_time = std::chrono::microseconds(4);
   static constexpr std::size_t full_batch = 64;
   static constexpr std::uint64_t min_arrivals = 8;  // within backoff_time, for a spin to count as useful
-  static constexpr unsigned most_skips = 1023;
 
   [[gnu::noinline]] bool wait_for_batch(const TaskQueue& queue) {
     if (queue.ready_count() >= full_batch) return false;
     const std::uint64_t before = queue.arrivals();
     for (const Time end = record::monotonic_now() + backoff_time; record::monotonic_now() < end;) cpu_relax();
-    skips_ = queue.arrivals() - before >= min_arrivals ? 0 : std::min(2 * skips_ + 1, most_skips);
-    skips_left_ = skips_;
+    pace_.note(queue.arrivals() - before >= min_arrivals);
     return true;
   }
 
-  unsigned skips_ = 0, skips_left_ = 0;
+  SpinPace pace_;
 };
 
 }  // namespace poolstat::detail

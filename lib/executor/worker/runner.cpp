@@ -19,6 +19,7 @@ constexpr std::uint32_t shared_layout = shared_revision << 24U | sizeof(Activati
 Runner::Runner(Pool& pool, Activation& activation, record::TaskRecorder::Role role, Lane* lane)
     : pool_(&pool),
       lane_(lane),
+      is_worker_(role == record::TaskRecorder::Role::worker),
       callbacks_(pool.callbacks),
       has_task_hooks_(callbacks_->hooks().before_task || callbacks_->hooks().after_task),
       activation_(activation),
@@ -34,7 +35,9 @@ Runner::Runner(Runner& waiting, Activation& activation)
       has_task_hooks_(waiting.has_task_hooks_),
       activation_(activation),
       outer_(innermost),
+      waiting_(&waiting),
       task_recorder_(&waiting.task_recorder_) {
+  waiting.activation_.set_nested(&activation_);
   enter();
 }
 
@@ -55,6 +58,7 @@ void Runner::enter() {
 }
 
 Runner::~Runner() {
+  if (waiting_ != nullptr) waiting_->activation_.set_nested(nullptr);
   activation_.attach(nullptr);
   shared_slot::set(outer_in_any_copy_);
   innermost = outer_;
@@ -66,6 +70,13 @@ Runner* Runner::running_task_of(const Pool& pool) {
     if (runner->pool_ == &pool && runner->activation_.is_busy()) return runner;
   }
   return nullptr;
+}
+
+bool Runner::is_in_stay_away_from(const Pool& pool) {
+  for (const Runner* runner = current(); runner != nullptr; runner = runner->outer_) {
+    if (runner->home_of_task_ == &pool && runner->pool_ != &pool) return true;
+  }
+  return false;
 }
 
 Ticks Runner::run(Cell& cell) { return cell.attachment ? run_with_attachment(cell) : run_task(cell, nullptr); }
@@ -110,7 +121,7 @@ inline Ticks Runner::run_task(Cell& cell, const record::TaskAttributes* if_plain
   }
 
   if (!is_plain && !error && kind_of(cell) == TaskState::Kind::started_coroutine &&
-      !static_cast<CoroutineTask&>(*cell.state).has_ended()) {
+      !static_cast<CoroutineTask&>(*cell.state).has_returned()) {
     return suspend(cell);
   }
   Outcome outcome = error ? Outcome::failed : Outcome::succeeded;
@@ -127,7 +138,7 @@ inline Ticks Runner::run_task(Cell& cell, const record::TaskAttributes* if_plain
 [[gnu::noinline]] bool Runner::begin(Cell& cell) {
   if (kind_of(cell) == TaskState::Kind::started_coroutine) {
     record_start(cell);
-    runs_registered_task_ = true;
+    home_of_task_ = &static_cast<CoroutineTask&>(*cell.state).home();
     uninterrupted_scopes = static_cast<CoroutineTask&>(*cell.state).resume_in(activation_);
     return true;
   }
@@ -165,13 +176,14 @@ inline void Runner::record_start(const Cell& cell) {
   cell.callable.reset();
   const Attachment context(std::exchange(current_context, nullptr));  // the task has taken a reference of its own
   uninterrupted_scopes = 0;
-  runs_registered_task_ = false;
+  home_of_task_ = nullptr;
   auto& task = static_cast<CoroutineTask&>(*state);
   const record::LabelId label = activation_.label_id();
   const Ticks started_at = activation_.started_at();
   const Ticks at = task.is_ending_stay()
                        ? task_recorder_.finish(cell.id, label, record::Outcome::succeeded, cell.queued_at, started_at)
                        : task_recorder_.suspend(cell.id, label, cell.queued_at, started_at);
+  has_suspended_a_task = true;
   task.leave(activation_);
   task.wait(at);
   return at;
@@ -206,7 +218,7 @@ inline void Runner::record_start(const Cell& cell) {
   sanitizer_release(pool_);  // pairs with Executor::ledger
   const Ticks ended_at = count(cell, outcome);
   if (const StateRef state = std::move(cell.state)) {
-    runs_registered_task_ = false;
+    home_of_task_ = nullptr;
     state->on_end(outcome);
     state->resolve();
   }

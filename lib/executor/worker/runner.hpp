@@ -38,8 +38,15 @@ class Runner {
     return innermost != nullptr && innermost->pool_ == &pool ? innermost->lane_ : nullptr;
   }
 
+  // True inside a coroutine of `pool` that resume_on has taken to another.
+  [[nodiscard]] static bool is_in_stay_away_from(const Pool& pool);
+  // True on a worker of `pool` that has ended one task, and is about to look for the next.
+  [[nodiscard]] static bool is_between_tasks_of(const Pool& pool) {
+    return innermost != nullptr && innermost->pool_ == &pool && innermost->is_worker_ &&
+           !innermost->activation_.is_busy();
+  }
+
   [[nodiscard]] Pool* pool() const { return pool_; }
-  [[nodiscard]] bool runs_registered_task() const { return runs_registered_task_; }
   [[nodiscard]] Lane* lane() const { return lane_; }
   [[nodiscard]] Activation& activation() const { return activation_; }
   [[nodiscard]] record::TaskRecorder& task_recorder() { return task_recorder_; }
@@ -51,6 +58,7 @@ class Runner {
   // The exception of a directly called Task, if there was no future to receive it.
   std::exception_ptr unclaimed_error;
   int uninterrupted_scopes = 0;
+  bool has_suspended_a_task = false;  // since its worker last ran out of tasks
 
  private:
   void enter();
@@ -69,12 +77,14 @@ class Runner {
 
   Pool* pool_;
   Lane* lane_ = nullptr;
-  bool runs_registered_task_ = false;  // a coroutine that has been resumed
+  const bool is_worker_ = false;
+  const Pool* home_of_task_ = nullptr;  // set while it runs a coroutine that has been resumed
   const std::shared_ptr<const Callbacks>& callbacks_;
   const bool has_task_hooks_;
   const bool allows_plain_tasks_ = !has_task_hooks_ && !is_sanitizer_present();  // conclude() has the annotations
   Activation& activation_;
   Runner* outer_;
+  Runner* waiting_ = nullptr;
   void* outer_in_any_copy_ = shared_slot::get();
   Context* outer_context_ = std::exchange(current_context, nullptr);
   record::TaskRecorder task_recorder_;

@@ -1,6 +1,7 @@
 #include "executor/worker/workers.hpp"
 
 #include "executor/pool.hpp"
+#include "executor/worker/answer_spin.hpp"
 #include "executor/worker/batch_backoff.hpp"
 #include "executor/worker/runner.hpp"
 
@@ -95,6 +96,16 @@ std::size_t Workers::ensure_workers() {
   return started;
 }
 
+void Workers::grow_if_saturated() {
+  {
+    const TaskQueue::BothLocks locks(pool_.queue);
+    const std::size_t ready = pool_.queue.ready_count();
+    if (count_ >= pool_.sizes.max_threads || ready - std::min(ready, idle_count()) <= pool_.sizes.queue_capacity)
+      return;
+  }
+  start(nullptr);
+}
+
 void Workers::wake_all() {
   {
     const std::lock_guard lock(pool_.queue.producer_lock);
@@ -110,8 +121,14 @@ std::size_t Workers::idle_count() const {
 }
 
 void Workers::for_each_activation(const std::function<void(Activation&)>& visit) {
-  for (Worker& worker : workers_) visit(worker.activation);
-  for (Activation* caller : callers_) visit(*caller);
+  for (Worker& worker : workers_) worker.activation.for_each_nested(visit);
+  for (Activation* caller : callers_) caller->for_each_nested(visit);
+}
+
+std::size_t Workers::busy_count() {
+  std::size_t count = 0;
+  for_each_activation([&count](const Activation& activation) { count += activation.is_busy() ? 1 : 0; });
+  return count;
 }
 
 std::vector<TaskInfo> Workers::describe_running() {
@@ -180,12 +197,14 @@ void Workers::run_thread(Entry worker) {
     worker.activation.assign(cell, std::max(record::now(), cell.queued_at));
   }
   BatchBackoff backoff;
+  AnswerSpin answer_spin;
   // One task's end serves as the next one's start, which saves a reading of the clock.
   for (Ticks now = record::now(); !pool_.is_inherited();) {
     if (cell.callable || take(worker, runner, cell, now)) {
       now = runner.run(cell);
       if (worker.has_caught_up && backoff.back_off(pool_.queue)) now = record::now();
-    } else if (wait_for_work(worker)) {
+    } else if ((std::exchange(runner.has_suspended_a_task, false) && answer_spin.wait(pool_.queue)) ||
+               wait_for_work(worker)) {
       now = record::now();
     } else {
       return;
@@ -284,7 +303,7 @@ bool Workers::should_leave(bool timed_out) const {
   if (count_ > pool_.sizes.max_threads) return true;
   if (pool_.queue.ready_count() != 0) return false;
   if (pool_.shutdown.state() == PoolState::running) return timed_out && pool_.has_spare_thread();
-  return pool_.queue.registered_count() <= tasks_not_awaited_;
+  return !awaits_registry_ || pool_.queue.registered_count() == 0;
 }
 
 // Returns true when there may be a task to take, and false when the worker has left the pool.
@@ -301,7 +320,8 @@ bool Workers::should_leave(bool timed_out) const {
       if (leave(worker, timed_out ? Leaving::timed_out : Leaving::unneeded)) return false;
       continue;
     }
-    const Duration idle_timeout = pool_.has_spare_thread() ? pool_.sizes.keep_alive : Duration::forever();
+    const bool may_time_out = pool_.has_spare_thread() && pool_.shutdown.state() == PoolState::running;
+    const Duration idle_timeout = may_time_out ? pool_.sizes.keep_alive : Duration::forever();
     worker.woken = 0;
     sleepers_.push_back(&worker);
     update_hint();

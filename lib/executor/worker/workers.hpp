@@ -39,8 +39,10 @@ class Workers {
 
   // ---- Under the control lock ----
 
-  // Lets the workers of a closing pool leave although `count` tasks are still registered.
-  void set_tasks_not_awaited(std::size_t count) { tasks_not_awaited_ = count; }
+  // If false, the workers of a closing pool leave although tasks are still registered.
+  void set_awaits_registry(bool awaits) { awaits_registry_ = awaits; }
+  // Starts a thread beyond the core size, if the ready tasks exceed the queue's capacity.
+  void grow_if_saturated();
   // Starts a worker, and admits `first`, if given, as its first task. Returns false if the thread could not be started.
   bool start(Cell* first);
   // Finds workers for the ready tasks, starting threads up to the core size. Returns how many it started.
@@ -54,7 +56,7 @@ class Workers {
   // ---- Under all three locks ----
 
   [[nodiscard]] std::size_t idle_count() const;
-  [[nodiscard]] std::size_t busy_count() const { return count_ - idle_count() + callers_.size(); }
+  [[nodiscard]] std::size_t busy_count();  // running tasks, nested ones included
   [[nodiscard]] std::vector<TaskInfo> describe_running();
   // `sources` must have room for busy_count() more.
   void request_stops(StopCause cause, std::vector<std::stop_source>& sources);
@@ -96,7 +98,7 @@ class Workers {
 
   Pool& pool_;
   std::atomic<std::size_t> count_ = 0;
-  std::atomic<std::size_t> tasks_not_awaited_ = 0;
+  std::atomic<bool> awaits_registry_ = true;
   alignas(64) std::atomic<bool> has_sleeper_to_wake_ = false;  // changes under the producer lock
 
   // Under the producer lock.

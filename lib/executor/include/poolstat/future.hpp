@@ -35,14 +35,21 @@ inline constexpr bool is_future = false;
 template <class T>
 inline constexpr bool is_future<Future<T>> = true;
 
-// `step` is called with `input` once that is ready. If it returns a Future, that is unwrapped.
-template <class T, class Step>
+// `step` is called with `input` once that is ready. With `Unwraps` it returns a Future, whose result is passed on.
+template <bool Unwraps, class T, class Step>
 auto continue_with(Future<T>& input, bool runs_after_error, Executor& pool, const TaskOptions& options, Step step,
                    Site site);
 
 template <class F, class T>
 concept ThenFunction =
     (std::is_void_v<T> && std::is_invocable_v<std::decay_t<F>&>) || std::is_invocable_v<std::decay_t<F>&, T>;
+// A reference that the function returns might refer to its argument, which is gone by then unless it is a reference
+// too.
+template <class F, class T,
+          class Raw = typename std::conditional_t<std::is_void_v<T>, std::invoke_result<std::decay_t<F>&>,
+                                                  std::invoke_result<std::decay_t<F>&, T>>::type>
+using ThenResult =
+    std::conditional_t<std::is_lvalue_reference_v<Raw> && !std::is_object_v<T>, Raw, std::remove_cvref_t<Raw>>;
 template <class F>
 concept RecoverFunction = std::is_invocable_v<std::decay_t<F>&, std::exception_ptr>;
 
@@ -102,7 +109,9 @@ class Future {
   template <detail::ThenFunction<T> F>
   auto then(Executor& pool, const TaskOptions& options, F&& function, Site site = Site::current()) && {
     detail::refuse_if_empty(function);
-    auto step = [function = std::forward<F>(function)](Future& input) mutable -> decltype(auto) {
+    using Returned = detail::ThenResult<F, T>;
+    static_assert(!detail::LazyCoroutineResult<Returned>, "nothing would start this coroutine: return pool.spawn(...)");
+    auto step = [function = std::forward<F>(function)](Future& input) mutable -> Returned {
       if constexpr (std::is_void_v<T>) {
         input.get();
         return std::invoke(function);
@@ -110,7 +119,7 @@ class Future {
         return std::invoke(function, input.get());
       }
     };
-    return detail::continue_with(*this, false, pool, options, std::move(step), site);
+    return detail::continue_with<detail::is_future<Returned>>(*this, false, pool, options, std::move(step), site);
   }
 
   // As then(), but the function is called with this future's exception, if it has one, and returns a T or a Future<T>
@@ -136,7 +145,7 @@ class Future {
         return input.get();
       }
     };
-    return detail::continue_with(*this, true, pool, options, std::move(step), site);
+    return detail::continue_with<gives_future>(*this, true, pool, options, std::move(step), site);
   }
 
  private:

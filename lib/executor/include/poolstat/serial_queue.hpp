@@ -26,7 +26,6 @@ class SerialTask : public WaitingTask {
   void on_handed_back() noexcept override { on_end(Outcome::returned); }
 
   [[nodiscard]] TaskInfo describe();
-  void ask_to_stop();
 
   std::shared_ptr<SerialTasks> queue_;  // until the task ends or is handed back
   // Under the queue's mutex.

@@ -64,7 +64,7 @@ class TaskGroup {
   bool admit(detail::Cell& cell, const detail::StoredOptions& options, Site site, bool must_admit);
   [[nodiscard]] bool has_children();
   void wait_for_children();
-  [[nodiscard]] bool take_child(detail::Runner& runner, detail::Cell& cell);
+  [[nodiscard]] bool take_child(detail::Runner& runner, detail::Cell& cell, std::uint64_t now);
   void sleep_until_change(bool can_run_children);
   void on_child_end(Child& child, Outcome outcome) noexcept;
 

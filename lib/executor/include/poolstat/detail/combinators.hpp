@@ -8,7 +8,8 @@ namespace poolstat::detail {
 template <class T>
 using ValueOf = std::conditional_t<std::is_void_v<T>, std::monostate, T>;
 template <class T>
-using StoredAs = std::conditional_t<std::is_reference_v<T>, std::reference_wrapper<std::remove_reference_t<T>>, T>;
+using StoredAs =
+    std::conditional_t<std::is_reference_v<T>, std::reference_wrapper<std::remove_reference_t<T>>, std::remove_cv_t<T>>;
 template <class T>
 using VectorOf = std::conditional_t<std::is_void_v<T>, void, std::vector<StoredAs<ValueOf<T>>>>;
 
@@ -139,12 +140,10 @@ struct ContinuationBody {
   Step step;
 };
 
-template <class T, class Step>
+template <bool Unwraps, class T, class Step>
 auto continue_with(Future<T>& input, bool runs_after_error, Executor& pool, const TaskOptions& options, Step step,
                    Site site) {
-  // An rvalue reference would refer to the input's value, which is gone when the step returns.
-  using Raw = std::invoke_result_t<Step&, Future<T>&>;
-  using Returned = std::conditional_t<std::is_lvalue_reference_v<Raw>, Raw, std::remove_cvref_t<Raw>>;
+  using Returned = std::invoke_result_t<Step&, Future<T>&>;
   using Body = ContinuationBody<T, Step, Returned>;
 
   auto* continuation = new ResultState<Returned, Continuation>(FutureAccess::state_of(input), runs_after_error);
@@ -152,7 +151,7 @@ auto continue_with(Future<T>& input, bool runs_after_error, Executor& pool, cons
   cell.callable.emplace<Body>(Body{std::move(input), std::move(step)});
   Future<Returned> future(cell.state);
   continuation->attach(pool_of(pool), cell, options, site);
-  if constexpr (is_future<Returned>) {
+  if constexpr (Unwraps) {
     return unwrap(std::move(future));
   } else {
     return future;

@@ -158,8 +158,9 @@ class CoroutineTask : public RegisteredTask {
   // ---- For the Runner ----
 
   void note_start(const Cell& cell);
-  [[nodiscard]] bool has_ended() const { return frame_ == nullptr; }
-  [[nodiscard]] bool is_ending_stay() const;  // in a pool that is not its own
+  [[nodiscard]] bool has_returned() const { return frame_ == nullptr; }
+  [[nodiscard]] const Pool& home() const { return home_.pool(); }  // once it has suspended
+  [[nodiscard]] bool is_ending_stay() const;                       // in a pool that is not its own
   // Returns the depth of the Uninterrupted scopes that the task is in.
   [[nodiscard]] int resume_in(Activation& activation);
   void leave(Activation& activation);

@@ -16,8 +16,6 @@ class Lane;
 class WaitingTask;
 struct RegistryChunk;
 
-enum class StopCause { cancel, shutdown, shutdown_now };
-
 // A task's entry in a pool's registry, which keeps the task alive and the pool from terminating. One pointer wide.
 class Registration {
  public:
@@ -46,7 +44,7 @@ class RegisteredTask : public TaskState {
   virtual void on_shutdown(StopCause cause) = 0;
   [[nodiscard]] virtual std::optional<TaskInfo> describe_if_started() { return std::nullopt; }
   // Under the lock of its lane. If this returns the task, the caller must retire it.
-  [[nodiscard]] virtual WaitingTask* claim_for_shutdown() { return nullptr; }
+  [[nodiscard]] virtual WaitingTask* claim_for_shutdown(StopCause /*cause*/) { return nullptr; }
 
  protected:
   bool is_waiting_ = false;  // under `lock_`. Whoever clears it must make the task ready, or end it
@@ -71,7 +69,7 @@ class WaitingTask : public RegisteredTask {
   [[nodiscard]] Cell retire(Outcome outcome);
 
   void on_shutdown(StopCause cause) override;
-  [[nodiscard]] WaitingTask* claim_for_shutdown() override;
+  [[nodiscard]] WaitingTask* claim_for_shutdown(StopCause cause) override;
 
  protected:
   bool cancel_alone(std::vector<StateRef>& inputs) override;
@@ -80,6 +78,7 @@ class WaitingTask : public RegisteredTask {
   [[nodiscard]] const record::Label& label() const { return *label_; }
 
  private:
+  [[nodiscard]] bool is_ended_by(StopCause cause) const;
   [[nodiscard]] Cell take_cell(Pool& pool);
 
   Registration registration_;

@@ -74,6 +74,8 @@ class Listener {
 // Where a pool's queue keeps a task.
 enum class Place : std::uint8_t { none, ready, delayed, kept };
 
+enum class StopCause { cancel, shutdown, shutdown_now };
+
 struct AnyResult {};
 
 class TaskState {
@@ -104,6 +106,8 @@ class TaskState {
   [[nodiscard]] bool has_error_besides_cancelled() const;                            // the same
   void drop_future() noexcept;
   bool cancel();  // also cancels what it waits for, and so on upstream
+  // Cancels a task that has not started. Asks a running one to stop, unless its options spare it from `cause`.
+  void stop_for(StopCause cause);
   [[nodiscard]] virtual AnyResult* result() { return nullptr; }
 
   // Call this first, with no lock held. Throws if the future has a listener, or was inherited through fork.
@@ -128,6 +132,7 @@ class TaskState {
   void mark_detached();
   void mark_ended();
   [[nodiscard]] bool is_in(const Pool& pool);
+  [[nodiscard]] bool has_ended();
   [[nodiscard]] bool is_detached();  // in no pool and on no thread, and not ended
   [[nodiscard]] virtual bool is_child_of(const TaskGroup& /*group*/) const { return false; }
 
