@@ -23,7 +23,7 @@ namespace {
 constexpr std::size_t workers = 2;
 
 // Takes about a nanosecond for each step.
-void compute(int steps) {
+[[gnu::noinline]] void compute(int steps) {
   std::uint64_t value = 1;
   for (int step = 0; step < steps; ++step) {
     value = value * 6'364'136'223'846'793'005U + 1;

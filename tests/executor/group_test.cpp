@@ -52,6 +52,26 @@ TEST_CASE("61 a waiting worker runs only its own group's children, whoever posts
   CHECK(log.text() == "child child done stranger");
 }
 
+TEST_CASE("61 in any order a waiting worker helps the worker that has taken its child") {
+  Executor pool({.core_threads = 2, .queue_order = QueueOrder::any});
+  pool.prestart();
+  const Gate first_grandchild;
+  const auto child = [&] {
+    TaskGroup inner(pool);
+    inner.post([&] { first_grandchild.open(); });
+    inner.post(first_grandchild);  // the newest runs first, and holds this worker
+    inner.wait();
+  };
+  const Future<void> root = pool.submit([&] {
+    TaskGroup outer(pool);
+    outer.post(child);
+    first_grandchild.wait_for_arrivals();
+    outer.wait();
+  });
+  CHECK(root.wait_for(patience) == std::future_status::ready);
+  first_grandchild.open();
+}
+
 TEST_CASE("62 the first error cancels the rest, and is thrown only when no child runs") {
   Log log;
   Executor pool({.core_threads = 3, .hooks = log.errors()});

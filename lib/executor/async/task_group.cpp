@@ -25,9 +25,9 @@ static void submit_own_work(detail::Pool& pool, Cell& cell, const Runner& poster
 // Its future is the group's, so an error that the group does not rethrow is reported as an unread one.
 class TaskGroup::Child final : public detail::TaskState {
  public:
-  explicit Child(TaskGroup& parent) : TaskState(true, Kind::dependent), group(parent) {}
+  explicit Child(TaskGroup& owner) : TaskState(true, Kind::dependent), group(owner) {}
   void on_end(Outcome outcome) noexcept override { group.on_child_end(*this, outcome); }
-  [[nodiscard]] bool is_child_of(const TaskGroup& parent) const override { return &group == &parent; }
+  [[nodiscard]] const TaskGroup* parent() const override { return &group; }
 
   TaskGroup& group;
   Child *older = nullptr, *newer = nullptr;  // under the group's lock
@@ -142,19 +142,47 @@ bool TaskGroup::has_children() {
     while (has_children()) sleep_until_change(false);
     return;
   }
+  outer_.store(outer->group_of_task(), std::memory_order_release);  // pairs with the load in is_waiting_for
+  const auto unlink = [](TaskGroup* group) { group->outer_.store(nullptr, std::memory_order_release); };
+  const std::unique_ptr<TaskGroup, decltype(unlink)> linked(this);
   detail::Activation activation(pool_.record->id());
   Runner runner(*outer, activation);
   Cell cell;
   for (detail::Ticks now = record::now();;) {  // one child's end serves as the next one's start
-    if (take_child(runner, cell, now)) {
-      now = runner.run(cell);
-    } else if (has_children()) {
-      sleep_until_change(true);
-      now = record::now();
-    } else {
-      return;
+    if (!take_child(runner, cell, now)) {
+      if (!has_children()) return;
+      if (!look_for_descendant(runner, cell)) sleep_until_change(true);
     }
+    now = cell.callable ? runner.run(cell) : record::now();
   }
+}
+
+// Call while the task is in a queue whose lock is held. Each group on the way is then kept alive by an unfinished
+// child.
+bool TaskGroup::is_waiting_for(const Cell& queued) const {
+  const TaskGroup* group = queued.state ? queued.state->parent() : nullptr;
+  while (group != nullptr && group != this) group = group->outer_;
+  return group == this;
+}
+
+// Other workers have taken the remaining children. Rather than idle, the waiter helps with the groups that those
+// children wait for, since it has to wait for these too. Looks for a moment before it gives up.
+bool TaskGroup::look_for_descendant(Runner& runner, Cell& cell) {
+  constexpr auto time_to_look = std::chrono::microseconds(20);
+  if (runner.lane() == nullptr) return false;
+  for (const detail::Time end = record::monotonic_now() + time_to_look;
+       has_children() && record::monotonic_now() < end;) {
+    for (const std::unique_ptr<detail::Lane>& lane : pool_.queue.lanes()) {
+      if (lane->ready_count() == 0) continue;
+      const std::lock_guard lock(lane->lock);
+      if (const Cell* oldest = lane->own_oldest(); oldest == nullptr || !is_waiting_for(*oldest)) continue;
+      detail::TaskQueue::take_from_lane(*lane, detail::Lane::Pick::own_oldest, cell, runner.task_recorder());
+      runner.activation().assign(cell, std::max(record::now(), cell.queued_at));
+      return true;
+    }
+    std::this_thread::yield();
+  }
+  return false;
 }
 
 // Takes one of the group's children out of the pool's queue, wherever it is in that.
@@ -163,7 +191,7 @@ bool TaskGroup::take_child(Runner& runner, Cell& cell, detail::Ticks now) {
   if (detail::Lane* lane = runner.lane(); lane != nullptr && lane->ready_count() != 0) {
     const std::lock_guard lock(lane->lock);
     if (const Cell* newest = lane->own_newest();
-        newest != nullptr && newest->state && newest->state->is_child_of(*this)) {
+        newest != nullptr && newest->state && newest->state->parent() == this) {
       detail::TaskQueue::take_from_lane(*lane, detail::Lane::Pick::own_newest, cell, runner.task_recorder());
       runner.activation().assign(cell, std::max(now, cell.queued_at));
       return true;

@@ -32,9 +32,13 @@ class CellRing {
     --tail_;
     --size_;
   }
-  void pop_oldest(Cell& cell) {
+  [[nodiscard]] Cell& oldest() {
     while (!at(head_).callable) ++head_;
-    cell = std::move(at(head_++));
+    return at(head_);
+  }
+  void pop_oldest(Cell& cell) {
+    cell = std::move(oldest());
+    ++head_;
     --size_;
   }
 

@@ -69,6 +69,7 @@ class alignas(64) Lane {
     set_ready_count(ready_ - 1);
   }
   [[nodiscard]] Cell* own_newest() { return own_.empty() ? nullptr : &own_.newest(); }
+  [[nodiscard]] Cell* own_oldest() { return own_.empty() ? nullptr : &own_.oldest(); }
   void note_hole(const Cell& moved_from) {
     (own_.holds(moved_from) ? own_ : from_others_).note_hole();
     set_ready_count(ready_ - 1);

@@ -54,6 +54,7 @@ void TaskState::prepare_to_listen() {
   if ((status_ & listened_to) != 0) throw std::future_error(std::future_errc::future_already_retrieved);
 
   // A task that skips the drain would otherwise be kept, while a drain waits for the work that depends on it.
+  if (kind_ != Kind::plain && kind_ != Kind::coroutine) return;  // no other kind is kept
   status_ |= depended_on;
   std::unique_lock lock(lock_);
   const bool is_skipped =

@@ -145,6 +145,7 @@ inline Ticks Runner::run_task(Cell& cell, const record::TaskAttributes* if_plain
   Extras* extras = extras_of(cell);
   if (extras != nullptr && pool_ != nullptr) pool_->timers.unwatch(cell);
   if (cell.state && !cell.state->move_to(activation_)) return false;
+  if (kind_of(cell) == TaskState::Kind::dependent) group_of_task_ = cell.state->parent();
   if (kind_of(cell) == TaskState::Kind::coroutine) static_cast<CoroutineTask&>(*cell.state).note_start(cell);
 
   if (extras != nullptr && extras->timing) extras->timing->last_run = record::monotonic_now();
@@ -219,6 +220,7 @@ inline void Runner::record_start(const Cell& cell) {
   const Ticks ended_at = count(cell, outcome);
   if (const StateRef state = std::move(cell.state)) {
     home_of_task_ = nullptr;
+    group_of_task_ = nullptr;
     state->on_end(outcome);
     state->resolve();
   }

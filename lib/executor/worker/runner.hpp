@@ -47,6 +47,7 @@ class Runner {
   }
 
   [[nodiscard]] Pool* pool() const { return pool_; }
+  [[nodiscard]] const TaskGroup* group_of_task() const { return group_of_task_; }
   [[nodiscard]] Lane* lane() const { return lane_; }
   [[nodiscard]] Activation& activation() const { return activation_; }
   [[nodiscard]] record::TaskRecorder& task_recorder() { return task_recorder_; }
@@ -78,7 +79,8 @@ class Runner {
   Pool* pool_;
   Lane* lane_ = nullptr;
   const bool is_worker_ = false;
-  const Pool* home_of_task_ = nullptr;  // set while it runs a coroutine that has been resumed
+  const TaskGroup* group_of_task_ = nullptr;  // set while it runs a child of a group
+  const Pool* home_of_task_ = nullptr;        // set while it runs a coroutine that has been resumed
   const std::shared_ptr<const Callbacks>& callbacks_;
   const bool has_task_hooks_;
   const bool allows_plain_tasks_ = !has_task_hooks_ && !is_sanitizer_present();  // conclude() has the annotations

@@ -65,13 +65,16 @@ class TaskGroup {
   [[nodiscard]] bool has_children();
   void wait_for_children();
   [[nodiscard]] bool take_child(detail::Runner& runner, detail::Cell& cell, std::uint64_t now);
+  [[nodiscard]] bool is_waiting_for(const detail::Cell& queued) const;
+  [[nodiscard]] bool look_for_descendant(detail::Runner& runner, detail::Cell& cell);
   void sleep_until_change(bool can_run_children);
   void on_child_end(Child& child, Outcome outcome) noexcept;
 
   detail::Pool& pool_;
   const detail::StoredOptions options_;
   const int uncaught_exceptions_ = std::uncaught_exceptions();
-  std::atomic<std::uint32_t> changes_ = 0;  // a futex
+  std::atomic<std::uint32_t> changes_ = 0;         // a futex
+  std::atomic<const TaskGroup*> outer_ = nullptr;  // while a child of that group waits for this one
 
   detail::SpinLock lock_;  // guards the rest
   bool is_cancelled_ = false;

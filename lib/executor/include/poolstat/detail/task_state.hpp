@@ -134,7 +134,7 @@ class TaskState {
   [[nodiscard]] bool is_in(const Pool& pool);
   [[nodiscard]] bool has_ended();
   [[nodiscard]] bool is_detached();  // in no pool and on no thread, and not ended
-  [[nodiscard]] virtual bool is_child_of(const TaskGroup& /*group*/) const { return false; }
+  [[nodiscard]] virtual const TaskGroup* parent() const { return nullptr; }  // of a group's child
 
   // Stores the exception that Future::get() will throw, unless there is one. If nobody ever reads it, it is reported to
   // `unread`, if given.
@@ -186,7 +186,7 @@ class TaskState {
   std::uint32_t pool_id_ = 0, label_id_ = 0;
 
   const std::uint16_t generation_;
-  Kind kind_;  // changes under `lock_`, on the thread that runs the task
+  std::atomic<Kind> kind_;  // changes under `lock_`, as a coroutine starts
   const bool has_future_;
   bool claimed_ = false;
   SpinLock lock_;
