@@ -3,6 +3,7 @@
 
 #include <array>
 #include <atomic>
+#include <cstdio>
 #include <filesystem>
 #include <latch>
 #include <poolstat/coroutine.hpp>
@@ -27,6 +28,8 @@ double field_of(const std::string& path, const std::string& name) {
 
 double resident_bytes() { return field_of("/proc/self/smaps_rollup", "Rss") * kibibyte; }
 
+double resident_code_bytes() { return field_of("/proc/self/status", "RssFile") * kibibyte; }
+
 double wake_ups_of_other_threads() {
   double sum = 0;
   for (const auto& task : std::filesystem::directory_iterator("/proc/self/task")) {
@@ -38,6 +41,7 @@ double wake_ups_of_other_threads() {
 
 void measure_idle_pool(const std::string& row) {
   static_cast<void>(wake_ups_of_other_threads() + resident_bytes());  // pages in the code that measures
+  const double code_before = resident_code_bytes();
   const double before = resident_bytes();
   std::latch all_running(8);
   Executor pool({.core_threads = 8});
@@ -50,6 +54,7 @@ void measure_idle_pool(const std::string& row) {
   const double added = (resident_bytes() - before) / kibibyte;
   Table::print(row + ", wake-ups in 2 s", fixed(wake_ups, 0), "none", wake_ups == 0);
   Table::print(row + ", memory", fixed(added, 0) + " KiB", "under 1024 KiB", added < kibibyte);
+  std::printf("    of which pages of code %8.0f KiB\n", (resident_code_bytes() - code_before) / kibibyte);
 }
 
 void measure_allocations(const std::string& row) {
