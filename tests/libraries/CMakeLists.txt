@@ -24,6 +24,7 @@ find_program(POOLSTAT_RUSTC rustc REQUIRED)
 
 poolstat_add_target(library_abseil abseil.cpp LINK absl::synchronization)
 poolstat_add_target(library_asio asio.cpp)
+poolstat_add_target(library_asio_on_executor asio_on_executor.cpp COMPILE -O0 LINK poolstat::executor)
 poolstat_add_target(library_curl_no_time_limit curl_no_time_limit.cpp LINK PkgConfig::curl)
 pkg_check_modules(python REQUIRED IMPORTED_TARGET python3-embed)
 poolstat_add_target(library_embedded_python embedded_python.cpp LINK PkgConfig::python)

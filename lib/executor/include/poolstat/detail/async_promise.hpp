@@ -175,6 +175,10 @@ struct CoroutineStart {
   Async<T> root;
 };
 
+#pragma GCC diagnostic push
+#ifndef __clang__
+#pragma GCC diagnostic ignored "-Wsubobject-linkage"  // GCC 12 warns that the frame holds the caller's lambda
+#endif
 // The function is a parameter of this coroutine, so its captures live as long as the coroutine that it returns.
 template <class F>
 ResultOf<F> call_coroutine(F function) {
@@ -184,6 +188,7 @@ ResultOf<F> call_coroutine(F function) {
     co_return co_await function(this_task::stop_token());
   }
 }
+#pragma GCC diagnostic pop
 
 template <class T>
 Cell make_coroutine_cell(Async<T> coroutine) {
