@@ -7,6 +7,8 @@ add_executable(executor_bench async.cpp costs.cpp main.cpp memory.cpp table.cpp 
 poolstat_configure(executor_bench)
 target_include_directories(executor_bench PRIVATE ${PROJECT_SOURCE_DIR}/tests)
 target_include_directories(executor_bench SYSTEM PRIVATE ${ASIO_INCLUDE_DIR})
+# asio 1.22 does not see that clang, and so clang-tidy, has coroutines.
+target_compile_definitions(executor_bench PRIVATE ASIO_HAS_CO_AWAIT=1 ASIO_HAS_STD_COROUTINE=1)
 target_link_libraries(executor_bench PRIVATE poolstat::probes poolstat_record TBB::tbb)
 
 # Their CMake packages would bring that prefix's fmt into the rest of the build. folly needs that prefix's libstdc++.

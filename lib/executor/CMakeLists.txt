@@ -1,5 +1,5 @@
 set(sources
-  errors.cpp executor.cpp joint_drain.cpp pool.cpp settings.cpp shutdown.cpp supervised_close.cpp
+  errors.cpp executor.cpp joint_drain.cpp pool.cpp settings.cpp shutdown.cpp shutdown_tasks.cpp supervised_close.cpp
   async/coroutine_task.cpp async/join.cpp async/parallel_for.cpp async/serial_queue.cpp async/suspensions.cpp
   async/task_group.cpp async/waiting_task.cpp
   async/event_loops.cpp async/outside_work.cpp async/pending_get.cpp
@@ -8,7 +8,7 @@ set(sources
   task/activation.cpp task/batch.cpp task/callbacks.cpp task/context.cpp task/detail_arena.cpp task/extras.cpp
   task/stored_options.cpp task/task.cpp task/task_state.cpp task/this_task.cpp
   timer/sleeping_coroutines.cpp timer/timer_thread.cpp timer/timers.cpp
-  worker/runner.cpp worker/workers.cpp)
+  worker/runner.cpp worker/work_loop.cpp worker/workers.cpp)
 add_library(poolstat_executor ${sources})
 add_library(poolstat::executor ALIAS poolstat_executor)
 poolstat_configure(poolstat_executor)

@@ -67,7 +67,7 @@ struct Connection : std::enable_shared_from_this<Connection> {
   void close_after(std::chrono::seconds limit) {
     deadline.expires_after(limit);
     deadline.async_wait([self = shared_from_this()](asio::error_code error) {
-      if (!error) self->socket.close(error);
+      if (!error) std::ignore = self->socket.close(error);
     });
   }
 
@@ -94,7 +94,7 @@ class Server {
     for (const std::shared_ptr<Connection>& connection : connections_) {
       asio::post(connection->deadline.get_executor(), [connection] {
         asio::error_code ignored;
-        if (connection->is_idle) connection->socket.cancel(ignored);
+        if (connection->is_idle) std::ignore = connection->socket.cancel(ignored);
       });
     }
   }
@@ -164,7 +164,7 @@ class Server {
     }
 
     // Closing a socket that has unread input resets it, and the client could then lose the end of its reply.
-    connection.socket.shutdown(tcp::socket::shutdown_send, error);
+    std::ignore = connection.socket.shutdown(tcp::socket::shutdown_send, error);
     connection.close_after(linger_limit);
     while (!error) co_await connection.socket.async_read_some(asio::buffer(chunk), token);
   }

@@ -14,7 +14,7 @@
 #include "sample.hpp"
 
 poolstat::Future<int> reservation, quote;
-std::deque<poolstat::Promise<void>> idle_connections;
+std::deque<poolstat::Promise<void>> idle_connections;  // NOLINT(bugprone-throwing-static-initialization)
 
 poolstat::Async<int> reserve() { co_return co_await quote; }
 
@@ -22,7 +22,7 @@ poolstat::Async<int> price() { co_return co_await reservation; }
 
 poolstat::Async<void> session() { co_await idle_connections.emplace_back("next request").future(); }
 
-int main(int count, char** words) {
+int main(int count, char** words) try {
   const std::string_view variant = sample::begin(count, words);
   poolstat::Executor shop({.name = "shop", .core_threads = 1});
   poolstat::SerialQueue account(shop, "deposit");
@@ -47,4 +47,6 @@ int main(int count, char** words) {
   sample::ready();
   if (variant == "crowd") pause();
   return shop.await_termination(poolstat::Duration::forever()) ? 0 : 1;
+} catch (const std::exception&) {
+  return 2;
 }

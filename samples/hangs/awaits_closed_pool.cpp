@@ -6,7 +6,7 @@
 
 #include "sample.hpp"
 
-int main() {
+int main() try {
   sample::begin();
   poolstat::Executor cpu({.name = "cpu", .core_threads = 1});
   poolstat::Executor io({.name = "io", .core_threads = 1});
@@ -20,4 +20,6 @@ int main() {
   const bool terminated = cpu.await_termination(poolstat::Duration::forever());
   closed.unfinished.dismiss();
   return terminated ? 0 : 1;
+} catch (const std::exception&) {
+  return 2;
 }

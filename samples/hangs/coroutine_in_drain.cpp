@@ -25,7 +25,7 @@ poolstat::Async<void> first_of(poolstat::Future<void> reply, poolstat::Future<vo
   co_await poolstat::when_any(std::move(reply), std::move(time_out));
 }
 
-int main(int count, char** words) {
+int main(int count, char** words) try {
   const std::string_view variant = sample::begin(count, words);
   std::vector<poolstat::Promise<void>> replies;
   poolstat::Executor shop({.name = "shop", .core_threads = 1});
@@ -49,4 +49,6 @@ int main(int count, char** words) {
   sample::ready();
   if (variant == "idle") pause();
   return shop.await_termination(poolstat::Duration::forever()) ? 0 : 1;
+} catch (const std::exception&) {
+  return 2;
 }

@@ -16,7 +16,7 @@
 
 #include "sample.hpp"
 
-std::deque<poolstat::Promise<int>> pending_requests;
+std::deque<poolstat::Promise<int>> pending_requests;  // NOLINT(bugprone-throwing-static-initialization)
 
 poolstat::Future<int> ask_bank() { return pending_requests.emplace_back("bank reply").future(); }
 
@@ -28,7 +28,7 @@ struct BankCall : std::suspend_always {};
 
 poolstat::Async<void> refund() { co_await BankCall{}; }
 
-int main(int count, char** words) {
+int main(int count, char** words) try {
   const std::string_view variant = sample::begin(count, words);
   poolstat::Executor shop({.name = "shop", .core_threads = 1});
   if (variant == "blocking") {
@@ -56,4 +56,6 @@ int main(int count, char** words) {
   shop.shutdown();
   sample::ready();
   return shop.await_termination(poolstat::Duration::forever()) ? 0 : 1;
+} catch (const std::exception&) {
+  return 2;
 }

@@ -37,7 +37,7 @@ endif()
 function(add_kill_test name)
   if(POOLSTAT_TEST_ALL)
     add_test(NAME "${name}: 1000 SIGKILLs lose no job" COMMAND ${name}_test [kills])
-    set_tests_properties("${name}: 1000 SIGKILLs lose no job" PROPERTIES TIMEOUT 1800 LABELS all)
+    set_tests_properties("${name}: 1000 SIGKILLs lose no job" PROPERTIES TIMEOUT 1800 LABELS all COST 100)  # starts first
   endif()
 endfunction()
 

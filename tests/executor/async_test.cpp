@@ -80,7 +80,8 @@ TEST_CASE("53 a coroutine gives any kind of result, and an exception goes throug
   CHECK(eventually([&] { return log.text() == "unread: boom"; }));
 
   Async<int> moved = ready(1);
-  CHECK(pool.spawn(std::move(moved)).get() == 1);
+  Future<int> first = pool.spawn(std::move(moved));
+  CHECK(first.get() == 1);
   CHECK_THROWS_AS(pool.spawn(std::move(moved)), std::invalid_argument);  // NOLINT(bugprone-use-after-move)
   CHECK(contains(error_of([&] { pool.post([] { return ready(1); }); }), "spawn"));
 }
@@ -151,7 +152,8 @@ TEST_CASE("55 sleeping coroutines wake in order of their time, and never early")
   pool.shutdown();
   CHECK_THROWS_AS(sleepers[3].get(), Cancelled);
   sleepers.erase(sleepers.begin() + 3);
-  CHECK(when_all(std::move(sleepers)).get() == std::vector(6, true));
+  const std::vector<bool> on_time = when_all(std::move(sleepers)).get();
+  CHECK(on_time == std::vector(6, true));
   CHECK(log.text() == "1 2 3 4 6 7");
 }
 

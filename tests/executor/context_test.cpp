@@ -44,7 +44,8 @@ TEST_CASE("67 a context follows every way to submit work, and stays on no worker
     CHECK(*this_task::context(counted) == value);
   }
   input.set_value();
-  CHECK(when_all(std::move(seen)).get() == std::vector<std::string>(4, "a"));
+  const std::vector<std::string> traces = when_all(std::move(seen)).get();
+  CHECK(traces == std::vector<std::string>(4, "a"));
   CHECK(pool.submit(present_trace).get() == "none");
   CHECK(contains(log.text(), "with-detail"));
   drain(pool);

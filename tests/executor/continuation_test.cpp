@@ -243,7 +243,8 @@ TEST_CASE("50 when_all gives the values in order, and only when all have ended")
   std::vector<Future<int>> numbers;
   numbers.reserve(4);
   for (int i = 0; i < 4; ++i) numbers.push_back(pool.submit([i] { return i; }));
-  CHECK(when_all(std::move(numbers)).get() == std::vector{0, 1, 2, 3});
+  const std::vector<int> values = when_all(std::move(numbers)).get();
+  CHECK(values == std::vector{0, 1, 2, 3});
   CHECK(when_all(std::vector<Future<void>>()).is_ready());
 
   Promise<void> last;

@@ -59,6 +59,7 @@ TEST_CASE("folding a random graph of waits never changes which of them can end")
     for (unsigned ending = 0; ending < 4; ++ending) {
       const std::vector<bool> small = live_in(folded(graph, folding), ending);
       std::vector<bool> unfolded;
+      unfolded.reserve(folding.class_of.size());
       for (const std::uint32_t of_vertex : folding.class_of) unfolded.push_back(small[of_vertex]);
       REQUIRE(unfolded == live_in(graph, ending));
     }

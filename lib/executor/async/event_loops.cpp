@@ -24,7 +24,7 @@ void OutsideWork::close() {
   std::unique_lock lock(mutex_);
   is_closed_ = true;
   // By index and without the lock, because a handler's destructor may ask for a loop.
-  for (std::size_t index = 0; index < loops_.size(); ++index) {
+  for (std::size_t index = 0; index < loops_.size(); ++index) {  // NOLINT(modernize-loop-convert)
     EventLoop& events = *loops_[index].events;
     const std::optional<pthread_t> thread = std::exchange(loops_[index].thread, std::nullopt);
     lock.unlock();

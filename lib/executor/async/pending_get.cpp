@@ -5,7 +5,7 @@
 
 namespace poolstat::detail {
 
-void PendingGet::start(std::unique_ptr<PendingGet> get, std::shared_ptr<PendingGets> list) {
+void PendingGet::start(std::unique_ptr<PendingGet> get, const std::shared_ptr<PendingGets>& list) {
   const StateRef future = get->future_;  // once it is listening, another thread may destroy `get`
   future->prepare_to_listen();
   get->context_ = share(current_context);

@@ -138,7 +138,7 @@ void enqueue_regardless(Pool& pool, Lane& lane, const record::Label& label, cons
 
 // For steps that must not fail, because a task that has been admitted depends on them.
 template <class Step>
-void retry_until_memory_suffices(Step step) noexcept {
+void retry_until_memory_suffices(Step step) noexcept {  // NOLINT(bugprone-exception-escape): the pool has an owner
   while (!had_memory_for(step)) std::this_thread::sleep_for(TimerThread::retry_pause);
 }
 

@@ -119,7 +119,7 @@ void TaskQueue::record_delayed(record::Group& group, std::uint64_t count) {
 Time TaskQueue::next_due() const { return delayed_.empty() ? never : Time(delayed_.begin()->first.first); }
 
 Cell TaskQueue::extract(Cell& cell) {
-  Cell out = std::move(cell);
+  Cell out = std::exchange(cell, {});
   const Place place = out.state ? std::exchange(out.state->place, Place::none) : Place::ready;
   if (const std::optional<std::size_t> lane = out.group->lane()) {
     lanes_[*lane]->note_hole(cell);

@@ -66,7 +66,7 @@ void TaskState::prepare_to_listen() {
 bool TaskState::listen(Listener& listener) {
   if (!is_ready()) {
     listener_ = &listener;
-    sanitizer_release(&listener_);
+    sanitizer_release(&listener);
     if ((status_.fetch_or(listened_to) & ready) == 0) return true;
   }
   sanitizer_acquire(this);
@@ -130,7 +130,7 @@ StateRef TaskState::resolve_alone() noexcept {
   if ((before & waited_for) != 0) futex_wake(&status_);
   if ((before & future_dropped) != 0) report_unread_error();
   if ((before & listened_to) == 0) return {};
-  sanitizer_acquire(&listener_);
+  sanitizer_acquire(listener_);
   return listener_->on_ready();
 }
 

@@ -9,7 +9,7 @@ bool SleepingCoroutines::add(SleepSuspension& sleep) noexcept {
   bool is_added = false;
   record::had_memory_for([&] {
     if (!heap_) heap_.emplace();
-    if (!set_alarm(sleep.due_)) return;
+    if (!alarm_.set(sleep.due_)) return;
     heap_->push_back(nullptr);
     move_into_order(sleep, heap_->size() - 1);
     is_added = true;
@@ -24,15 +24,6 @@ bool SleepingCoroutines::remove(SleepSuspension& sleep) {
   return true;
 }
 
-bool SleepingCoroutines::set_alarm(Time due) {
-  if (alarm_ && alarm_->first <= due) return true;
-  const std::optional<TimerThread::Key> earlier = timer_thread_.set(due, [this] { wake_due(); });
-  if (!earlier) return false;
-  if (alarm_) timer_thread_.clear(*alarm_);
-  alarm_ = earlier;
-  return true;
-}
-
 void SleepingCoroutines::wake_due() {
   std::unique_lock lock(mutex_);
   for (const Time now = record::monotonic_now(); !heap_->empty() && heap_->front()->due_ <= now; lock.lock()) {
@@ -41,8 +32,8 @@ void SleepingCoroutines::wake_due() {
     lock.unlock();
     task.wake();
   }
-  if (alarm_) timer_thread_.clear(*std::exchange(alarm_, std::nullopt));
-  if (!heap_->empty()) set_alarm(heap_->front()->due_);
+  alarm_.clear();
+  if (!heap_->empty()) alarm_.set(heap_->front()->due_);
 }
 
 void SleepingCoroutines::erase(std::size_t index) {

@@ -62,4 +62,17 @@ void TimerThread::run() {
   }
 }
 
+bool EarliestAlarm::set(Time due) {
+  if (key_ && key_->first <= due) return true;
+  const std::optional<TimerThread::Key> earlier = timer_thread_.set(due, callback_);
+  if (!earlier) return false;
+  clear();
+  key_ = earlier;
+  return true;
+}
+
+void EarliestAlarm::clear() {
+  if (key_) timer_thread_.clear(*std::exchange(key_, std::nullopt));
+}
+
 }  // namespace poolstat::detail

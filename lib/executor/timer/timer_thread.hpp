@@ -48,4 +48,20 @@ class TimerThread {
   bool stopped_ = false;
 };
 
+// One alarm that stands for many things that are due. Its owner must lock it.
+class EarliestAlarm {
+ public:
+  EarliestAlarm(TimerThread& timer_thread, std::function<void()> callback)
+      : timer_thread_(timer_thread), callback_(std::move(callback)) {}
+
+  // Makes it go off no later than `due`. Returns false if the timer thread cannot be started, or has been stopped.
+  bool set(Time due);
+  void clear();  // the callback must call this, before it sets the alarm again
+
+ private:
+  TimerThread& timer_thread_;
+  const std::function<void()> callback_;
+  std::optional<TimerThread::Key> key_;
+};
+
 }  // namespace poolstat::detail

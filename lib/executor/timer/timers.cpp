@@ -8,7 +8,7 @@ std::optional<RejectReason> Timers::schedule(Cell& cell) {
   if (pool_.is_inherited()) return RejectReason::forked;
   const std::lock_guard lock(pool_.control);
   if (pool_.shutdown.state() != PoolState::running) return RejectReason::shut_down;
-  if (!arm(extras_of(cell)->timing->due)) return RejectReason::no_thread;
+  if (!alarm_.set(extras_of(cell)->timing->due)) return RejectReason::no_thread;
   admit(cell);
   return std::nullopt;
 }
@@ -24,7 +24,7 @@ bool Timers::repeat(Cell& cell) {
   if (!cell.state->move_to(pool_, cell)) return false;
   Timing& timing = *extras.timing;
   timing.due = after(timing.cadence == Cadence::fixed_rate ? timing.due : record::monotonic_now(), timing.period);
-  arm(timing.due);
+  alarm_.set(timing.due);
   admit(cell);
   return true;
 }
@@ -36,27 +36,18 @@ void Timers::admit(Cell& cell) {
   submission.record();
 }
 
-bool Timers::arm(Time due) {
-  if (alarm_ && alarm_->first <= due) return true;
-  const std::optional<TimerThread::Key> earlier = timer_thread_.set(due, [this] { on_alarm(); });
-  if (!earlier) return false;
-  if (alarm_) timer_thread_.clear(*alarm_);
-  alarm_ = earlier;
-  return true;
-}
-
 void Timers::retry_starting_workers() {
-  had_memory_for([this] { arm(deadline_in(TimerThread::retry_pause)); });
+  had_memory_for([this] { alarm_.set(deadline_in(TimerThread::retry_pause)); });
 }
 
 void Timers::on_alarm() {
   const std::lock_guard lock(pool_.control);
-  if (alarm_) timer_thread_.clear(*std::exchange(alarm_, std::nullopt));
+  alarm_.clear();
   {
     const TaskQueue::BothLocks locks(pool_.queue);
     release_due();
   }
-  if (const Time due = pool_.queue.next_due(); due != never) arm(due);
+  if (const Time due = pool_.queue.next_due(); due != never) alarm_.set(due);
   pool_.workers.ensure_workers();
 }
 

@@ -35,7 +35,6 @@ class Timers {
   [[nodiscard]] SleepingCoroutines& sleeping_coroutines() { return sleeping_coroutines_; }
 
  private:
-  bool arm(Time due);
   void admit(Cell& cell);
   void on_alarm();
   void release_due();
@@ -44,7 +43,7 @@ class Timers {
   TimerThread timer_thread_;
   SleepingCoroutines sleeping_coroutines_{timer_thread_};
   // Under the control lock.
-  std::optional<TimerThread::Key> alarm_;  // no later than the first delayed task
+  EarliestAlarm alarm_{timer_thread_, [this] { on_alarm(); }};  // no later than the first delayed task
   bool repeats_ = true;
 };
 

@@ -19,7 +19,7 @@ namespace detail {
 // A key is known by its address.
 class AnyContextKey {
  public:
-  constexpr explicit AnyContextKey(std::string_view name) : name_(name) {}
+  constexpr explicit AnyContextKey(std::string_view name) noexcept : name_(name) {}
   AnyContextKey(const AnyContextKey&) = delete;
   AnyContextKey& operator=(const AnyContextKey&) = delete;
   [[nodiscard]] std::string_view name() const { return name_; }
@@ -43,7 +43,7 @@ struct ContextValue : AnyContextValue {
 template <class T>
 class ContextKey : public detail::AnyContextKey {
  public:
-  constexpr explicit ContextKey(std::string_view name) : AnyContextKey(name) {}
+  constexpr explicit ContextKey(std::string_view name) noexcept : AnyContextKey(name) {}
 };
 
 // Sets a value for the calling thread or coroutine until the end of the scope. Scopes must end in the reverse order of

@@ -102,11 +102,12 @@ template <std::integral Index, std::invocable<Index> F>
 void parallel_for(Executor& pool, const TaskOptions& options, Index first, std::type_identity_t<Index> last,
                   F&& function, Site site = Site::current()) {
   if (last <= first) return;
-  const auto start = static_cast<std::uint64_t>(first);  // unsigned, so that a wide range cannot overflow
+  // Unsigned, so that a wide range cannot overflow. The plus makes a number of a character type.
+  const auto start = static_cast<std::uint64_t>(+first);
   const auto body = [&](std::uint64_t from, std::uint64_t to) {
     for (std::uint64_t offset = from; offset != to; ++offset) function(static_cast<Index>(start + offset));
   };
-  detail::ParallelLoop::run(pool, options, static_cast<std::uint64_t>(last) - start, std::cref(body), site);
+  detail::ParallelLoop::run(pool, options, static_cast<std::uint64_t>(+last) - start, std::cref(body), site);
 }
 template <std::integral Index, std::invocable<Index> F>
 void parallel_for(Executor& pool, std::string_view name, Index first, std::type_identity_t<Index> last, F&& function,

@@ -60,7 +60,7 @@ class GetService final : public Service {
  public:
   explicit GetService(net::execution_context& context) : Service(context) {}
 
-  static inline net::execution_context::id id;
+  static inline net::execution_context::id id;  // NOLINT(bugprone-throwing-static-initialization): it is empty
   const std::shared_ptr<PendingGets> pending = std::make_shared<PendingGets>();
 
  private:
@@ -97,7 +97,7 @@ class GetOperation final : public PendingGet {
       net::execution_context& context = net::query(net::get_associated_executor(handler), net::execution::context);
       list = net::use_service<GetService<>>(context).pending;
     }
-    start(std::make_unique<GetOperation>(std::move(future), std::move(handler)), std::move(list));
+    start(std::make_unique<GetOperation>(std::move(future), std::move(handler)), list);
   }
 
  private:

@@ -44,7 +44,7 @@ class PendingGet : private Listener {
   virtual ~PendingGet() = default;
 
   // Completes `get` once its future is ready. `list` is null if the handler's executor has no context that could end.
-  static void start(std::unique_ptr<PendingGet> get, std::shared_ptr<PendingGets> list);
+  static void start(std::unique_ptr<PendingGet> get, const std::shared_ptr<PendingGets>& list);
 
  private:
   friend class PendingGets;
