@@ -17,7 +17,8 @@
 #include <utility>
 
 #if !defined(POOLSTAT_ASIO_STANDALONE) && !defined(POOLSTAT_ASIO_BOOST)
-#if defined(ASIO_DETAIL_CONFIG_HPP) || (!defined(BOOST_ASIO_DETAIL_CONFIG_HPP) && __has_include(<asio/cancellation_signal.hpp>))
+#if defined(ASIO_DETAIL_CONFIG_HPP) || \
+    (!defined(BOOST_ASIO_DETAIL_CONFIG_HPP) && __has_include(<asio/cancellation_signal.hpp>))
 #define POOLSTAT_ASIO_STANDALONE
 #endif
 // A Boost that is too old to have cancellation cannot share a file with standalone asio.
