@@ -17,7 +17,12 @@ start() {
 }
 await() { until "$@" >/dev/null 2>&1; do sleep 0.05; done; }
 logged() { await grep -q "$1" log; }
-free_port() { python3 -c 'import socket; print(socket.create_server(("127.0.0.1", 0)).getsockname()[1])'; }
+# Below the ports that the kernel gives to outgoing connections, so that no other test takes it before it is bound.
+free_port() {
+  local candidate
+  until candidate=$((20000 + SRANDOM % 12000)) && refuses "$candidate" 2>/dev/null; do :; done
+  echo "$candidate"
+}
 has_children() { [[ $(wc -w <"/proc/$1/task/$1/children") -eq $2 ]]; }
 refuses() { ! (: <>"/dev/tcp/127.0.0.1/$1"); }
 
