@@ -6,12 +6,10 @@
 namespace poolstat::detail {
 namespace {
 
-using Kind = TaskState::Kind;
-
 // Only the pool that such a task was meant for can run it. A spawned coroutine that has a job is wanted back for that.
 bool is_never_handed_back(const Cell& cell) {
-  return kind_of(cell) == Kind::dependent ||
-         (kind_of(cell) == Kind::coroutine && (extras_of(cell) == nullptr || !extras_of(cell)->job));
+  return kind_of(cell) == TaskState::Kind::dependent ||
+         (kind_of(cell) == TaskState::Kind::coroutine && (extras_of(cell) == nullptr || !extras_of(cell)->job));
 }
 
 // Call under all three locks, so that the end of one task cannot make another of them ready. Takes the waiting tasks
@@ -67,8 +65,9 @@ void Shutdown::begin() {
     pool_.timers.cancel_at_shutdown(cancelled);
     const auto keep_if_skipped = [&](Cell& cell) {
       const Extras* extras = extras_of(cell);
-      if (extras == nullptr || !extras->skips_drain() || kind_of(cell) == Kind::started_coroutine) return;
-      if (kind_of(cell) == Kind::dependent || kind_of(cell) == Kind::serial || cell.state->has_dependent()) {
+      if (extras == nullptr || !extras->skips_drain() || kind_of(cell) == TaskState::Kind::started_coroutine) return;
+      if (kind_of(cell) == TaskState::Kind::dependent || kind_of(cell) == TaskState::Kind::serial ||
+          cell.state->has_dependent()) {
         // Other tasks wait for its end, and a drain waits for them.
         cancelled.push_back(queue.retire(cell, Outcome::cancelled));
       } else {
@@ -118,10 +117,10 @@ std::vector<Cell> Shutdown::stop_everything(Outcome outcome, std::vector<TaskInf
     queue.retire_if(Place::kept, outcome, cells);
     kept = cells.size();
     queue.retire_if(Place::ready, outcome, cells,
-                    [](const Cell& cell) { return kind_of(cell) != Kind::started_coroutine; });
+                    [](const Cell& cell) { return kind_of(cell) != TaskState::Kind::started_coroutine; });
     due = cells.size();
     retire_waiting(registered, StopCause::shutdown_now, [&](WaitingTask& task) {
-      const bool is_serial = task.kind() == Kind::serial;
+      const bool is_serial = task.kind() == TaskState::Kind::serial;
       (is_serial ? cells : cancelled).push_back(task.retire(is_serial ? outcome : Outcome::cancelled));
     });
     in_turn = cells.size();
