@@ -137,9 +137,9 @@ std::string opening_of(const Analysis& analysis, const Chain& chain) {
       chain.steps, [](const Step& step) { return step.awaits == Awaits::pool_termination && step.pool != nullptr; });
   if (closing != chain.steps.end()) {
     const record::Pool& pool = *closing->pool;
-    if (const auto since = pool.shutdown_at ? pool.shutdown_at : pool.stop_at) {
+    if (const auto time = closing_for(pool)) {
       if (analysis.target().dead) return fmt::format("The process ended while {} was stopping.", pool_of(pool));
-      return fmt::format("{} has been stopping for {}.", pool_of(pool), model::format_duration(-*since));
+      return fmt::format("{} has been stopping for {}.", pool_of(pool), model::format_duration(*time));
     }
   }
   if (std::string opening = runtime_opening(analysis, chain); !opening.empty()) return opening;

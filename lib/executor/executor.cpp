@@ -12,11 +12,6 @@ namespace {
 using detail::Cell;
 using detail::Pool;
 
-void prepare(Pool& pool, Cell& cell, const TaskOptions& options, const Site& site) {
-  stamp(pool, cell, options, site);
-  if (options.queue_limit) pool.timers.watch(cell, TaskLimit::queue);
-}
-
 // A pool's state is read without a lock, so ThreadSanitizer cannot see that it orders the reader after the pool's tasks
 // and hooks. It does see the control lock, under which the state changes.
 void show_state_to_sanitizer(Pool& pool) {
@@ -73,13 +68,13 @@ Executor::~Executor() {
 
 [[gnu::flatten]] void Executor::admit(Cell& cell, const TaskOptions& options, Site site) {
   Pool& pool = *pool_;
-  prepare(pool, cell, options, site);
+  stamp_for_queue(pool, cell, options, site);
   submit_new(pool, cell, [&] { pool.admission.submit(cell); });
 }
 
 bool Executor::try_admit(Cell& cell, const TaskOptions& options, Site site) {
   Pool& pool = *pool_;
-  prepare(pool, cell, options, site);
+  stamp_for_queue(pool, cell, options, site);
   if (pool.admission.try_submit(cell)) return true;
   Cell rest{.state = std::move(cell.state)};  // the callable goes back to the caller
   pool.settle(rest, Outcome::rejected);

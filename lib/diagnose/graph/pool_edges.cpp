@@ -33,14 +33,12 @@ NodeId GraphBuilder::awaited_task(const Thread& runner, record::TaskId id, const
 std::optional<Edge> GraphBuilder::edge_to_unnamed_task(const Thread& waiter, const record::Pool& pool) {
   const record::Wait& wait = *analysis_.wait(waiter).recorded;
   if (std::ranges::count(pool.queued, wait.site, &record::TaskGroup::site) > 0) return std::nullopt;
-  std::uint64_t named = 0;
   Threads deep;
   for (const Thread& thread : analysis_.process_of(waiter).threads) {
-    named += std::ranges::count(thread.slot.tasks, pool.id, &record::Task::pool);
     if (&thread != &waiter && thread.slot.tasks.size() >= most_named_tasks && runs_a_task_of(thread, pool))
       deep.push_back(&thread);
   }
-  if (deep.empty() || named >= pool.ledger.active) return std::nullopt;
+  if (deep.empty() || analysis_.count_named_tasks(waiter.pid, pool) >= pool.ledger.active) return std::nullopt;
   analysis_.sort(deep);
   const NodeId node = add_node({.kind = NodeKind::task, .pid = waiter.pid, .pool = &pool});
   for (const Thread* thread : deep)

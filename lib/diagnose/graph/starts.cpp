@@ -32,9 +32,9 @@ bool is_closing(const record::Pool& pool) {
 // A program that makes pool after pool is often caught closing one, and that is no exit.
 bool began_closing_late(const Analysis& analysis, const record::Pool& pool) {
   const model::Process& target = analysis.target();
-  const auto since = pool.shutdown_at ? pool.shutdown_at : pool.stop_at;
+  const auto closing = closing_for(pool);
   const bool is_new = target.earlier_recording && analysis.pool_at_window_start(target.pid, pool.id) == nullptr;
-  return is_new || (since && -*since < target.window / 2);
+  return is_new || (closing && *closing < target.window / 2);
 }
 
 bool waits_for_pool_to_end(const Analysis& analysis, const Thread& thread) {

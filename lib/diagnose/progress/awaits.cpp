@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "diagnose/progress/trends.hpp"
+#include "model/format.hpp"
 
 namespace poolstat::diagnose {
 namespace {
@@ -13,7 +14,7 @@ using record::AwaitNodeKind;
 // What makes a node of one reading the same as a node of another.
 auto likeness_of(const AwaitNode& node) {
   const record::SuspendedGroup& group = node.group;
-  const record::Site& place = group.stack.empty() ? group.site : group.stack.front().site;
+  const record::Site& place = model::place_of(group);
   return std::tuple(node.kind, node.pool, std::string_view(group.site.file), group.site.line,
                     std::string_view(place.file), place.line);
 }
@@ -106,11 +107,9 @@ class AwaitJudge {
 
   // A coroutine that moves between its thread and its slot may be missed in both, so a busy pool proves nothing.
   [[nodiscard]] bool has_handed_back(const record::Pool& pool, const AwaitNode& task) const {
-    std::uint64_t named = 0;
-    for (const Thread& thread : process_.threads)
-      named += std::ranges::count(thread.slot.tasks, pool.id, &record::Task::pool);
-    return pool.state != record::PoolState::running && pool.ledger.returned > 0 && named == pool.ledger.active &&
-           !completed_a_task(pool) && find_group(pool.suspended, task.group) == nullptr;
+    return pool.state != record::PoolState::running && pool.ledger.returned > 0 &&
+           index_.count_named_tasks(process_.pid, pool) == pool.ledger.active && !completed_a_task(pool) &&
+           find_group(pool.suspended, task.group) == nullptr;
   }
 
   [[nodiscard]] AwaitProgress judge_task(const AwaitNode& node) const {

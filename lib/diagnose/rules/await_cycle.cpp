@@ -10,10 +10,6 @@ constexpr std::string_view cycle_advice =
     "remove one of these waits: let one task go on without the other's result, or move what they share into a task "
     "that awaits neither.";
 
-std::string member_of_cycle(const AwaitNode& task) {
-  return fmt::format("{} ({})", name_of_task(task.group), model::format_site(model::place_of(task.group)));
-}
-
 std::optional<Cause> among_suspended_tasks(const Analysis& analysis, const Chain& chain) {
   std::vector<const AwaitNode*> tasks;
   std::ranges::copy_if(std::span(chain.last().path).subspan(*chain.last().path_cycle_from), std::back_inserter(tasks),
@@ -24,7 +20,7 @@ std::optional<Cause> among_suspended_tasks(const Analysis& analysis, const Chain
   if (!std::ranges::all_of(tasks, has_moved)) std::erase_if(tasks, has_moved);
   std::vector<std::string> members;
   std::ranges::transform(tasks, std::back_inserter(members),
-                         [](const AwaitNode* task) { return member_of_cycle(*task); });
+                         [](const AwaitNode* task) { return name_with_place(*task); });
   std::ranges::sort(members);
   Cause cause =
       members.size() == 1
@@ -54,7 +50,7 @@ std::optional<Cause> through_threads(const Analysis& analysis, const Chain& chai
     if (task == step.path.end()) continue;
     const bool is_next_in_line = (*task)->group.awaits == record::AwaitKind::turn;
     return Cause{.summary = fmt::format("Deadlock: {}{} waits for {}, which {} it.", subject(analysis, *step.thread),
-                                        where(analysis, *step.thread), member_of_cycle(**task),
+                                        where(analysis, *step.thread), name_with_place(**task),
                                         is_next_in_line ? "is in a serial queue behind" : "cannot go on without"),
                  .advice = is_next_in_line ? "do not wait inside a serial queue's task for a later task of that "
                                              "queue: call the work directly, or attach the rest with then."

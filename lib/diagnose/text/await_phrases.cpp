@@ -46,6 +46,10 @@ std::string name_of_task(const record::SuspendedGroup& group) {
   return group.count > 1 ? fmt::format("{} x {}", group.count, quoted_task(group)) : quoted_task(group);
 }
 
+std::string name_with_place(const AwaitNode& task) {
+  return fmt::format("{} ({})", name_of_task(task.group), model::format_site(model::place_of(task.group)));
+}
+
 std::string introduce(const Analysis& analysis, const AwaitNode& task) {
   const std::string site = model::format_site(model::place_of(task.group));
   return fmt::format("{} {}{}", name_of_task(task.group), suspension_of(analysis, task.group),
@@ -113,10 +117,7 @@ std::string describe_held_up(const Analysis& analysis, const Chain& chain, const
       const AwaitNode* node = waiter->second;
       if (!known.insert(node).second) continue;
       found.push_back(node);
-      if (is_suspended(*node) && !on_chain.contains(node)) {
-        names.push_back(
-            fmt::format("{} ({})", name_of_task(node->group), model::format_site(model::place_of(node->group))));
-      }
+      if (is_suspended(*node) && !on_chain.contains(node)) names.push_back(name_with_place(*node));
     }
   }
   return names.empty() ? "" : fmt::format("Held up in the same way, or in turn: {}.", join_list(names));

@@ -269,6 +269,13 @@ Threads SnapshotIndex::workers_of(Pid pid, const record::Pool& pool) const {
   return workers;
 }
 
+std::uint64_t SnapshotIndex::count_named_tasks(Pid pid, const record::Pool& pool) const {
+  std::uint64_t named = 0;
+  for (const Thread& thread : process(pid)->threads)
+    named += std::ranges::count(thread.slot.tasks, pool.id, &record::Task::pool);
+  return named;
+}
+
 const Thread* SnapshotIndex::thread_running(Pid pid, record::TaskId id) const {
   const auto found = running_.find({pid, id});
   return found != running_.end() ? found->second : nullptr;

@@ -75,6 +75,8 @@ class SnapshotIndex {
   [[nodiscard]] const record::Pool* pool(Pid pid, record::PoolId id) const;
   [[nodiscard]] const record::Pool* pool_at_window_start(Pid pid, record::PoolId id) const;
   [[nodiscard]] Threads workers_of(Pid pid, const record::Pool& pool) const;
+  // The pool's running tasks that the record names. Those that are nested too deep on a thread are only counted.
+  [[nodiscard]] std::uint64_t count_named_tasks(Pid pid, const record::Pool& pool) const;
   [[nodiscard]] const Thread* thread_running(Pid pid, record::TaskId id) const;
 
  private:

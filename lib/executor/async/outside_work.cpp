@@ -114,9 +114,9 @@ class WorkHold {
 };
 
 std::shared_ptr<const HandlerSource> make_handler_source(Executor& pool, const TaskOptions& options, Site site) {
-  const bool skips_drain = options.on_shutdown == OnShutdown::skip || options.on_shutdown == OnShutdown::stop;
-  return std::make_shared<const HandlerSource>(
-      HandlerSource{parts_of(pool), StoredOptions(options), site, record::intern(options.name, site), skips_drain});
+  return std::make_shared<const HandlerSource>(HandlerSource{parts_of(pool), StoredOptions(options), site,
+                                                             record::intern(options.name, site),
+                                                             skips_drain(options.on_shutdown)});
 }
 
 std::shared_ptr<const WorkHold> hold_pool(const HandlerSource& source,
@@ -156,12 +156,7 @@ void post_handler(const HandlerSource& source, const WorkHold* hold, Cell& cell)
   }
 
   cell.state = StateRef(new TaskState(false, TaskState::Kind::dependent));
-  if (source.options.is_only_a_name()) {
-    stamp(pool, cell, source.options.name(), source.site);
-  } else {
-    stamp(pool, cell, source.options.view(), source.site);
-    pool.timers.watch(cell, TaskLimit::queue);
-  }
+  stamp_for_queue(pool, cell, source.options, source.site);
   // A completion is posted by an event loop, on behalf of whoever began the operation.
   if (hold != nullptr && current_context == nullptr && !Runner::is_in_task_of(pool)) cell.attachment = hold->context();
 

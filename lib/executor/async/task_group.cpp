@@ -43,12 +43,7 @@ TaskGroup::~TaskGroup() {
 bool TaskGroup::admit(Cell& cell, const detail::StoredOptions& options, Site site, bool must_admit) {
   auto* child = new Child(*this);
   cell.state = StateRef(child);
-  if (options.is_only_a_name()) {
-    stamp(pool_, cell, options.name(), site);
-  } else {
-    stamp(pool_, cell, options.view(), site);
-    pool_.timers.watch(cell, TaskLimit::queue);
-  }
+  stamp_for_queue(pool_, cell, options, site);
   child->subject = {pool_.record->id(), cell.id, cell.group->label().id};
 
   std::unique_lock lock(lock_);
@@ -69,7 +64,7 @@ bool TaskGroup::admit(Cell& cell, const detail::StoredOptions& options, Site sit
       return submit_own_work(pool, cell, *poster);
     }
     if (must_admit) return pool.admission.submit(cell);
-    is_admitted = pool.admission.offer(cell);
+    is_admitted = !pool.admission.offer(cell);
     if (!is_admitted) pool.settle(cell, Outcome::rejected);
   });
   return is_admitted;

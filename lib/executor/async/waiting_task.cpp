@@ -84,7 +84,7 @@ bool WaitingTask::cancel_alone(std::vector<StateRef>& inputs) {
 }
 
 bool WaitingTask::is_ended_by(StopCause cause) const {
-  return cause != StopCause::shutdown || on_shutdown_ == OnShutdown::skip || on_shutdown_ == OnShutdown::stop;
+  return cause != StopCause::shutdown || skips_drain(on_shutdown_);
 }
 
 // Each pool's own shutdown decides about its tasks, so this does not cancel the input. Nor is the input destroyed here,

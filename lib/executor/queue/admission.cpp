@@ -78,16 +78,15 @@ void Admission::submit(Cell& cell) {
 }
 
 bool Admission::try_submit(Cell& cell) {
-  if (enqueue_quickly(cell)) return true;
-  const std::shared_ptr<Pool> pin = pool_.shared_from_this();
-  const std::optional<RejectReason> reason = attempt(cell, {});
+  const std::optional<RejectReason> reason = offer(cell);
   if (reason) count_rejection(cell, *reason);
   return !reason;
 }
 
-bool Admission::offer(Cell& cell) {
+std::optional<RejectReason> Admission::offer(Cell& cell) {
+  if (enqueue_quickly(cell)) return std::nullopt;
   const std::shared_ptr<Pool> pin = pool_.shared_from_this();
-  return enqueue_quickly(cell) || !attempt(cell, {});
+  return attempt(cell, {});
 }
 
 void Admission::submit_delayed(Cell& cell) {

@@ -15,7 +15,8 @@ class Admission {
   // If a submit function throws or returns false and `cell` still has its callable, the caller still owns the task.
   void submit(Cell& cell);
   [[nodiscard]] bool try_submit(Cell& cell);
-  [[nodiscard]] bool offer(Cell& cell);  // as try_submit(), but a refusal is not counted
+  // As try_submit(), but returns the reason for a refusal, and does not count it.
+  [[nodiscard]] std::optional<RejectReason> offer(Cell& cell);
   void submit_delayed(Cell& cell);
   // For a task of this pool, which is adding to its own work. Admits the cell whatever the capacity and the state.
   void submit_regardless(Cell& cell);

@@ -18,6 +18,10 @@ struct Timing {
 
 class Callbacks;
 
+[[nodiscard]] inline bool skips_drain(OnShutdown policy) {
+  return policy == OnShutdown::skip || policy == OnShutdown::stop;
+}
+
 // Where to report an exception that nobody reads from the future.
 struct UnreadError {
   std::shared_ptr<const Callbacks> callbacks;
@@ -41,7 +45,7 @@ struct Extras {
   std::unique_ptr<UnreadError> unread;
 
   [[nodiscard]] bool is_periodic() const { return timing && timing->cadence != Cadence::once; }
-  [[nodiscard]] bool skips_drain() const { return on_shutdown == OnShutdown::skip || on_shutdown == OnShutdown::stop; }
+  [[nodiscard]] bool skips_drain() const { return detail::skips_drain(on_shutdown); }
 };
 
 inline Extras* extras_of(const Cell& cell) { return cell.state ? cell.state->extras() : nullptr; }

@@ -1,6 +1,8 @@
 // Gives a new task its id, its label, its options and its context, before any pool has admitted it.
 #pragma once
 
+#include <poolstat/detail/stored_options.hpp>
+
 #include "executor/pool.hpp"
 #include "executor/task/context.hpp"
 
@@ -31,6 +33,16 @@ inline void stamp(Pool& pool, Cell& cell, const TaskOptions& options, const Site
     cell.attachment = pool.details.store(options.detail);
   }
   stamp(pool, cell, options.name, site);
+}
+
+// For a task that is ready at once: also starts the time of its queue limit.
+inline void stamp_for_queue(Pool& pool, Cell& cell, const TaskOptions& options, const Site& site) {
+  stamp(pool, cell, options, site);
+  if (options.queue_limit) pool.timers.watch(cell, TaskLimit::queue);
+}
+inline void stamp_for_queue(Pool& pool, Cell& cell, const StoredOptions& options, const Site& site) {
+  if (options.is_only_a_name()) return stamp(pool, cell, options.name(), site);
+  stamp_for_queue(pool, cell, options.view(), site);
 }
 
 // Runs `submit`. If `submit` throws without having taken the new task, ends the task as rejected and rethrows.

@@ -145,8 +145,7 @@ Handler make_handler(F&& function, Site site) {
     if (detail::LazyCoroutineResult<Returned>) {
       throw std::invalid_argument(
           "poolstat: a job's handler cannot be a lazy coroutine, because nothing would start it; return a "
-          "poolstat::Async, or pass a function that "
-          "runs the coroutine and waits for its end");
+          "poolstat::Async, or pass a function that runs the coroutine and waits for its end");
     }
     // Held by shared_ptr, because std::function must be copyable and a handler may be move-only.
     return {[shared = std::make_shared<Function>(std::forward<F>(function))](const Job& job) -> JobResult {
