@@ -25,7 +25,9 @@ function(poolstat_add_test name)
   target_link_libraries(${name}_test PRIVATE poolstat_test_main ${arg_LINK})
   # Only a backstop, for each wait in a test has a limit of its own. Some tests need 20 s of a processor, and on a
   # crowded machine get a fifteenth of one.
-  catch_discover_tests(${name}_test TEST_PREFIX "${name}: " PROPERTIES TIMEOUT 900 LABELS ${arg_LABEL})
+  if(NOT CMAKE_CROSSCOMPILING)  # Finding the tests runs the program.
+    catch_discover_tests(${name}_test TEST_PREFIX "${name}: " PROPERTIES TIMEOUT 900 LABELS ${arg_LABEL})
+  endif()
 endfunction()
 
 add_library(poolstat_test_child STATIC support/child.cpp support/made_up.cpp)

@@ -1,10 +1,16 @@
-if(NOT CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
-  message(FATAL_ERROR "The poolstat command runs on x86-64 only. -DPOOLSTAT_BUILD_TOOL=OFF builds the libraries alone.")
+find_package(PkgConfig REQUIRED)
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+  pkg_check_modules(capstone REQUIRED IMPORTED_TARGET capstone)
+  set(processor_libraries PkgConfig::capstone)
+  set(processor_sources arch/x86_64.cpp arch/x86_64_decoder.cpp)
+elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "aarch64|arm64")
+  set(processor_sources arch/aarch64.cpp arch/aarch64_calls.cpp arch/aarch64_decoder.cpp
+    arch/aarch64_decoder_arithmetic.cpp arch/aarch64_decoder_memory.cpp unwind/link_register.cpp)
+else()
+  message(FATAL_ERROR "The poolstat command runs on x86-64 and arm64. -DPOOLSTAT_BUILD_TOOL=OFF builds the libraries alone.")
 endif()
 
-find_package(PkgConfig REQUIRED)
 find_package(ZLIB REQUIRED)
-pkg_check_modules(capstone REQUIRED IMPORTED_TARGET capstone)
 pkg_check_modules(libdeflate REQUIRED IMPORTED_TARGET libdeflate)
 pkg_check_modules(libdw REQUIRED IMPORTED_TARGET libdw libelf)
 find_path(POOLSTAT_LIBIBERTY_HEADERS libiberty/demangle.h REQUIRED)
@@ -14,7 +20,7 @@ pkg_check_modules(libunwind REQUIRED IMPORTED_TARGET libunwind-generic)
 poolstat_add_layer(capture
   capture.cpp late_names.cpp observation.cpp post_mortem.cpp process_watch.cpp sampler.cpp state_watch.cpp
   surroundings.cpp wait_history.cpp
-  arch/x86_64.cpp arch/x86_64_decoder.cpp
+  arch/system_calls.cpp ${processor_sources}
   code/code.cpp code/emulation.cpp code/exit_conditions.cpp code/expressions.cpp code/known_functions.cpp
   code/live_frames.cpp code/loop_bounds.cpp code/machine.cpp code/paths.cpp code/register_flow.cpp
   elf/core_file.cpp elf/elf_checks.cpp elf/imports.cpp elf/inflated_sections.cpp elf/module.cpp elf/module_files.cpp
@@ -35,13 +41,13 @@ poolstat_add_layer(capture
   state/choose_threads.cpp state/comparisons.cpp state/loop_reader.cpp state/nearby.cpp state/state_reader.cpp
   state/thread_ties.cpp state/use_index.cpp state/waited_object.cpp
   symbols/demangle.cpp symbols/source_index.cpp symbols/symbols.cpp
-  unwind/frame_pointer.cpp unwind/moving_threads.cpp unwind/stack_table.cpp unwind/thread_stop.cpp
-  unwind/unwind_tables.cpp unwind/unwinder.cpp unwind/walked_stacks.cpp
+  unwind/frame_pointer.cpp unwind/moving_threads.cpp unwind/signed_addresses.cpp unwind/stack_table.cpp
+  unwind/thread_stop.cpp unwind/unwind_tables.cpp unwind/unwinder.cpp unwind/walked_stacks.cpp
   waits/call_wait.cpp waits/foreign_libc.cpp waits/futex_wait.cpp waits/live_threads.cpp waits/thread_directory.cpp
   waits/timeouts.cpp)
 target_link_libraries(poolstat_capture
   PUBLIC poolstat_model poolstat_record
-  PRIVATE PkgConfig::capstone PkgConfig::libdeflate PkgConfig::libdw PkgConfig::libunwind ZLIB::ZLIB Threads::Threads
+  PRIVATE ${processor_libraries} PkgConfig::libdeflate PkgConfig::libdw PkgConfig::libunwind ZLIB::ZLIB Threads::Threads
           ${POOLSTAT_LIBIBERTY})
 target_include_directories(poolstat_capture SYSTEM PRIVATE ${POOLSTAT_LIBIBERTY_HEADERS})
 # libunwind.so exports _Unwind_* too, and whichever library is loaded first takes over C++ exceptions.

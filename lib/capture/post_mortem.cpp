@@ -155,6 +155,7 @@ model::Snapshot read_core(const std::string& path, const DebugSearch& search) {
     headers.set_mappings(core.mappings);
     attach_modules(core, headers, files, search.program);
   }
+  for (processor::CoreThread& thread : core.threads) processor::complete_core_thread(thread, core);
   AddressSpace space(core);
   space.set_mappings(core.mappings);
   Symbols symbols(space, files);

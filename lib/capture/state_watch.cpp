@@ -105,7 +105,8 @@ std::optional<ThreadToRead> StateWatch::prepare(Pid tid, const ProcessSample* la
     if (last != nullptr) {
       const auto seen =
           std::ranges::find(last->threads, tid, [](const InspectedThread& one) { return one.sample.tid; });
-      if (seen != last->threads.end() && seen->copy && !seen->sample.call) thread = *seen;
+      if (seen != last->threads.end() && seen->copy && (!seen->sample.call || seen->unchanged_during_sample))
+        thread = *seen;
     }
     if (!thread) {
       thread = sampler_.sample_one(tid, may_stop && attempt == quick_attempts);

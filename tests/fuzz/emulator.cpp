@@ -44,6 +44,7 @@ class MadeUpNames final : public FunctionNames {
   }
   std::string import_at(Address slot) override { return function_at(slot); }
   bool may_enter(Address address) override { return address >= code_start; }
+  bool is_constant(Address address) override { return address % 64 == 0; }
 };
 
 }  // namespace

@@ -3,6 +3,7 @@
 #include <dlfcn.h>
 
 #include <algorithm>
+#include <cstdlib>
 
 #include "model/format.hpp"
 #include "render/json.hpp"
@@ -13,7 +14,10 @@ namespace poolstat::test {
 std::string build_folder() { return BUILD_DIR; }
 std::string newer_glibc_folder() { return NEWER_GLIBC_DIR; }
 std::string tool_path() { return BUILD_DIR "/poolstat"; }
-std::string sample_path(const std::string& name) { return BUILD_DIR "/samples/hangs/" + name; }
+std::string sample_path(const std::string& name) {
+  const char* folder = std::getenv("POOLSTAT_SAMPLES_DIR");  // For samples that were built for another system.
+  return (folder != nullptr ? std::string(folder) : BUILD_DIR "/samples/hangs") + "/" + name;
+}
 std::string target_path(const std::string& name) { return BUILD_DIR "/tests/targets/" + name; }
 std::string source_path(const std::string& from_root) { return SOURCE_DIR "/" + from_root; }
 

@@ -15,7 +15,8 @@ function(poolstat_add_target name source)
   endif()
 endfunction()
 
-find_program(POOLSTAT_OBJCOPY objcopy REQUIRED)  # LLVM's, which CMake takes with clang, cannot strip a static glibc
+# LLVM's objcopy, which CMake takes with clang, cannot strip a static glibc.
+find_program(POOLSTAT_OBJCOPY NAMES ${CMAKE_LIBRARY_ARCHITECTURE}-objcopy objcopy REQUIRED)
 
 # NAME_stripped, with no symbols at all, and its debug file in debug/.
 function(poolstat_strip_target name)
@@ -35,8 +36,12 @@ poolstat_add_target(waits_static waits.cpp LINK -static)
 poolstat_add_target(deep_stacks deep_stacks.cpp LINK -Wl,--build-id)
 poolstat_add_target(deep_stacks_unoptimised deep_stacks.cpp COMPILE -O0)
 poolstat_add_target(deep_stacks_frame_pointers deep_stacks.cpp COMPILE -fno-omit-frame-pointer)
+set(protect_branches -fcf-protection)
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "aarch64|arm64")
+  set(protect_branches -mbranch-protection=standard)
+endif()
 poolstat_add_target(deep_stacks_hardened deep_stacks.cpp
-                    COMPILE -fno-omit-frame-pointer -fcf-protection -fstack-clash-protection -fno-plt -gdwarf-4)
+                    COMPILE -fno-omit-frame-pointer ${protect_branches} -fstack-clash-protection -fno-plt -gdwarf-4)
 poolstat_add_target(deep_stacks_split_dwarf deep_stacks.cpp COMPILE -gsplit-dwarf)
 poolstat_add_target(deep_stacks_static deep_stacks.cpp LINK -static)
 poolstat_add_target(deep_stacks_no_id deep_stacks.cpp LINK -Wl,--build-id=none)

@@ -48,15 +48,15 @@ void take_odd_names() {
 // The page that holds a poll set is taken away under the call, and whoever touches it waits for a server that never
 // answers, as with a file server that is down.
 void kill_a_page() {
-  constexpr std::size_t size = 4096;
+  const auto size = static_cast<std::size_t>(getpagesize());
   auto* set = static_cast<pollfd*>(mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
   *set = {.fd = -1};
   std::atomic<pid_t> poller = 0;
   std::thread([&, set] {
     poller = gettid();
-    poll(set, 1, -1);
+    ppoll(set, 1, nullptr, nullptr);
   }).detach();
-  for (long call = 0; call != SYS_poll; std::this_thread::sleep_for(1ms)) {
+  for (long call = 0; call != SYS_ppoll; std::this_thread::sleep_for(1ms)) {
     std::ifstream("/proc/self/task/" + std::to_string(poller) + "/syscall") >> call;
   }
   const int server = static_cast<int>(syscall(SYS_userfaultfd, O_CLOEXEC));

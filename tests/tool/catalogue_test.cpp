@@ -17,6 +17,7 @@ TEST_CASE("the sample that POOLSTAT_SAMPLE names gets the verdicts that it state
   const NamelessLibc libc;
   for (const ExpectedHang& expected : expectations_in(source)) {
     check_case(expected, launch_of(expected));
+    if (std::getenv("POOLSTAT_ONE_LOOK") != nullptr) continue;  // For emulated machines, which are slow.
     check_case(expected, launch_of(expected, Company::with_bystanders), Company::with_bystanders);
 
     INFO("on a libc with no debug file");

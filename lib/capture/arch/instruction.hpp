@@ -1,4 +1,7 @@
-// Machine instructions, in a form that does not depend on the processor. x86_64_decoder.cpp produces them.
+// Machine instructions, in a form that does not depend on the processor. Each processor has a decoder.
+//
+// An instruction of arm64 may do several things, such as two loads and an addition. It is then split into up to four
+// steps, which have the addresses of its four bytes. Everything outside the decoder takes each step for an instruction.
 #pragma once
 
 #include <array>
@@ -12,10 +15,9 @@
 namespace poolstat::capture::processor {
 
 // General registers have their DWARF numbers. After them come the vector registers, each as two 8-byte lanes.
-inline constexpr int general_register_count = 16, first_vector_lane = 16, register_count = 48;
+inline constexpr int first_vector_lane = general_register_count;
+inline constexpr int register_count = first_vector_lane + 2 * vector_register_count;
 inline constexpr int result_register = 0, high_result_register = 1;
-inline constexpr std::array argument_registers{5, 4, 1, 2, 8, 9};
-inline constexpr std::size_t longest_instruction = 15;
 
 enum class Operation : std::uint8_t {
   other,  // Its results are unknown.
@@ -32,6 +34,8 @@ enum class Operation : std::uint8_t {
   shift_left,
   shift_right,
   shift_right_signed,
+  multiply_high,  // The upper half of the product.
+  multiply_high_signed,
   compare,    // Sets the flags as `subtract` does.
   test_bits,  // Sets the flags as `bit_and` does.
   add_with_carry,
@@ -40,6 +44,7 @@ enum class Operation : std::uint8_t {
   multiply_wide,
   multiply_wide_signed,
   divide,
+  quotient,  // A division with one result.
   set_if,
   move_if,
   jump,
@@ -62,6 +67,8 @@ enum class Comparison : std::uint8_t { unknown, equal, less, greater, below, abo
 struct Condition {
   Comparison comparison = Comparison::unknown;
   bool negated = false;
+  // If this is not zero, these bits of the instruction's `left` are compared with zero, and the flags are not used.
+  std::uint64_t bits = 0;
 };
 
 struct Operand {
@@ -85,13 +92,18 @@ struct Instruction {
   bool sets_flags = false;
 };
 
+inline Operand immediate(std::uint64_t number) { return {.kind = Operand::Kind::immediate, .number = number}; }
+inline Operand in_register(int number, std::uint8_t size) {
+  return {.kind = Operand::Kind::in_register, .size = size, .base = number};
+}
+
 class Decoder {
  public:
   Decoder();
   ~Decoder();
 
-  // Empty if the bytes do not start with a valid instruction.
-  std::optional<Instruction> decode(std::span<const std::uint8_t> bytes, Address address);
+  // Empty if there is no valid instruction.
+  std::optional<Instruction> decode(Address address, Memory& code);
 
  private:
   struct Library;

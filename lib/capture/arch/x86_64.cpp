@@ -1,4 +1,3 @@
-#include <elf.h>
 #include <sys/procfs.h>
 #include <sys/ptrace.h>
 #include <sys/syscall.h>
@@ -8,7 +7,6 @@
 #include <bit>
 #include <cerrno>
 #include <cstring>
-#include <map>
 #include <span>
 
 #include "capture/arch/processor.hpp"
@@ -26,17 +24,6 @@ std::uint64_t displacement(Bytes four_bytes) {
   std::int32_t value = 0;
   std::memcpy(&value, four_bytes.data(), sizeof value);
   return static_cast<std::uint64_t>(value);
-}
-
-// Where a call to `address` arrives: a PLT stub is "[endbr64] [bnd] jmp *slot(%rip)".
-Address past_stub(Address address, Memory& code) {
-  const auto stub = code.read_array<std::uint8_t>(address, 11);
-  Bytes rest = stub;
-  if (starts_with(rest, {0xf3, 0x0f, 0x1e, 0xfa})) rest = rest.subspan(4);
-  if (starts_with(rest, {0xf2})) rest = rest.subspan(1);
-  if (rest.size() < 6 || !starts_with(rest, {0xff, 0x25})) return address;
-  const Address next = address + (stub.size() - rest.size()) + 6;
-  return code.read<Address>(next + displacement(rest.subspan(2))).value_or(address);
 }
 
 // The length of "call *operand" (opcode ff /2), given the two bytes after the opcode; 0 if it is something else.
@@ -66,19 +53,12 @@ bool moves_stack_freely(Bytes code) {
   return (code[1] == 0x83 || code[1] == 0x81) && code[2] == 0xe4;
 }
 
-// Whether the system call, if interrupted partway, returns the bytes transferred so far instead of EINTR.
-bool is_transfer(long number) {
-  return number == SYS_write || number == SYS_writev || number == SYS_sendto || number == SYS_sendmsg;
-}
-
 Registers registers_of(const user_regs_struct& user) {
   return Registers{user.rax, user.rdx, user.rcx, user.rbx, user.rsi, user.rdi, user.rbp, user.rsp, user.r8,
                    user.r9,  user.r10, user.r11, user.r12, user.r13, user.r14, user.r15, user.rip};
 }
 
 }  // namespace
-
-const std::uint16_t elf_machine = EM_X86_64;
 
 Registers registers_of(const SystemCall& call) {
   Registers registers;
@@ -92,7 +72,7 @@ Registers registers_of(const SystemCall& call) {
   return registers;
 }
 
-std::optional<Registers> take_registers(Pid tid) {
+std::optional<Registers> take_registers(Pid tid, Memory& /*memory*/) {
   user_regs_struct user{};
   if (ptrace(PTRACE_GETREGS, tid, nullptr, &user) != 0) return std::nullopt;
   // With -ERESTARTNOHAND the kernel restarts the call, unless a signal handler runs first, in which case EINTR was due
@@ -119,6 +99,19 @@ std::optional<CoreThread> parse_thread_note(std::span<const std::byte> note) {
     thread.call = SystemCall{number, {user.rdi, user.rsi, user.rdx, user.r10, user.r8, user.r9}, user.rsp, user.rip};
   }
   return thread;
+}
+
+void complete_core_thread(CoreThread& /*thread*/, Memory& /*memory*/) {}
+
+// A PLT stub is "[endbr64] [bnd] jmp *slot(%rip)".
+Address past_stub(Address address, Memory& code) {
+  const auto stub = code.read_array<std::uint8_t>(address, 11);
+  Bytes rest = stub;
+  if (starts_with(rest, {0xf3, 0x0f, 0x1e, 0xfa})) rest = rest.subspan(4);
+  if (starts_with(rest, {0xf2})) rest = rest.subspan(1);
+  if (rest.size() < 6 || !starts_with(rest, {0xff, 0x25})) return address;
+  const Address next = address + (stub.size() - rest.size()) + 6;
+  return code.read<Address>(next + displacement(rest.subspan(2))).value_or(address);
 }
 
 std::optional<Call> call_before(Address return_address, Memory& code) {
@@ -167,91 +160,6 @@ FrameShape frame_shape(Address function_start, Address pc, Memory& code) {
 bool is_thread_descriptor(Address address, Memory& memory) {
   const auto header = memory.read<std::array<Address, 3>>(address);  // tcb, dtv, self
   return header && (*header)[0] == address && (*header)[2] == address;
-}
-
-std::string system_call_name(long number) {
-  // Only the system calls in which a thread can sleep for a long time.
-#define POOLSTAT_CALL(name) {SYS_##name, #name}
-  static const std::map<long, std::string_view> names = {POOLSTAT_CALL(read),
-                                                         POOLSTAT_CALL(write),
-                                                         POOLSTAT_CALL(open),
-                                                         POOLSTAT_CALL(close),
-                                                         POOLSTAT_CALL(stat),
-                                                         POOLSTAT_CALL(poll),
-                                                         POOLSTAT_CALL(mmap),
-                                                         POOLSTAT_CALL(munmap),
-                                                         POOLSTAT_CALL(ioctl),
-                                                         POOLSTAT_CALL(pread64),
-                                                         POOLSTAT_CALL(pwrite64),
-                                                         POOLSTAT_CALL(readv),
-                                                         POOLSTAT_CALL(writev),
-                                                         POOLSTAT_CALL(select),
-                                                         POOLSTAT_CALL(sched_yield),
-                                                         POOLSTAT_CALL(msync),
-                                                         POOLSTAT_CALL(pause),
-                                                         POOLSTAT_CALL(nanosleep),
-                                                         POOLSTAT_CALL(sendfile),
-                                                         POOLSTAT_CALL(connect),
-                                                         POOLSTAT_CALL(accept),
-                                                         POOLSTAT_CALL(sendto),
-                                                         POOLSTAT_CALL(recvfrom),
-                                                         POOLSTAT_CALL(sendmsg),
-                                                         POOLSTAT_CALL(recvmsg),
-                                                         POOLSTAT_CALL(clone),
-                                                         POOLSTAT_CALL(fork),
-                                                         POOLSTAT_CALL(vfork),
-                                                         POOLSTAT_CALL(execve),
-                                                         POOLSTAT_CALL(exit),
-                                                         POOLSTAT_CALL(wait4),
-                                                         POOLSTAT_CALL(kill),
-                                                         POOLSTAT_CALL(semop),
-                                                         POOLSTAT_CALL(msgsnd),
-                                                         POOLSTAT_CALL(msgrcv),
-                                                         POOLSTAT_CALL(fcntl),
-                                                         POOLSTAT_CALL(flock),
-                                                         POOLSTAT_CALL(fsync),
-                                                         POOLSTAT_CALL(fdatasync),
-                                                         POOLSTAT_CALL(rename),
-                                                         POOLSTAT_CALL(unlink),
-                                                         POOLSTAT_CALL(rt_sigtimedwait),
-                                                         POOLSTAT_CALL(rt_sigsuspend),
-                                                         POOLSTAT_CALL(sync),
-                                                         POOLSTAT_CALL(futex),
-                                                         POOLSTAT_CALL(io_getevents),
-                                                         POOLSTAT_CALL(getdents64),
-                                                         POOLSTAT_CALL(restart_syscall),
-                                                         POOLSTAT_CALL(semtimedop),
-                                                         POOLSTAT_CALL(clock_nanosleep),
-                                                         POOLSTAT_CALL(exit_group),
-                                                         POOLSTAT_CALL(epoll_wait),
-                                                         POOLSTAT_CALL(tgkill),
-                                                         POOLSTAT_CALL(mq_timedsend),
-                                                         POOLSTAT_CALL(mq_timedreceive),
-                                                         POOLSTAT_CALL(waitid),
-                                                         POOLSTAT_CALL(openat),
-                                                         POOLSTAT_CALL(newfstatat),
-                                                         POOLSTAT_CALL(pselect6),
-                                                         POOLSTAT_CALL(ppoll),
-                                                         POOLSTAT_CALL(splice),
-                                                         POOLSTAT_CALL(sync_file_range),
-                                                         POOLSTAT_CALL(epoll_pwait),
-                                                         POOLSTAT_CALL(accept4),
-                                                         POOLSTAT_CALL(preadv),
-                                                         POOLSTAT_CALL(pwritev),
-                                                         POOLSTAT_CALL(recvmmsg),
-                                                         POOLSTAT_CALL(syncfs),
-                                                         POOLSTAT_CALL(sendmmsg),
-                                                         POOLSTAT_CALL(getrandom),
-                                                         POOLSTAT_CALL(preadv2),
-                                                         POOLSTAT_CALL(pwritev2),
-                                                         POOLSTAT_CALL(statx),
-                                                         POOLSTAT_CALL(io_uring_enter),
-                                                         POOLSTAT_CALL(clone3),
-                                                         POOLSTAT_CALL(openat2),
-                                                         POOLSTAT_CALL(epoll_pwait2)};
-#undef POOLSTAT_CALL
-  const auto found = names.find(number);
-  return found != names.end() ? std::string(found->second) : "syscall " + std::to_string(number);
 }
 
 }  // namespace poolstat::capture::processor

@@ -44,9 +44,6 @@ std::uint64_t bits_overwritten_by(unsigned name) {
   return std::uint64_t{number >= first_vector_lane ? 3U : 1U} << number;
 }
 
-Operand immediate(std::uint64_t number) { return {.kind = Kind::immediate, .number = number}; }
-Operand in_register(int number, std::uint8_t size) { return {.kind = Kind::in_register, .size = size, .base = number}; }
-
 Operand translate_operand(const cs_x86_op& operand, Address end) {
   const Operand unknown{.size = operand.size};
   if (operand.type == X86_OP_IMM) return immediate(static_cast<std::uint64_t>(operand.imm));
@@ -190,10 +187,12 @@ Decoder::~Decoder() {
   cs_close(&library_->handle);
 }
 
-std::optional<Instruction> Decoder::decode(std::span<const std::uint8_t> bytes, Address address) {
+std::optional<Instruction> Decoder::decode(Address address, Memory& code) {
+  constexpr std::size_t longest_instruction = 15;
+  std::array<std::uint8_t, longest_instruction> bytes{};
   Instruction result{.address = address, .end = address};
   const std::uint8_t* next = bytes.data();
-  std::size_t left = bytes.size();
+  std::size_t left = code.copy(address, std::as_writable_bytes(std::span(bytes)));
   if (!cs_disasm_iter(library_->handle, &next, &left, &result.end, library_->decoded)) return std::nullopt;
   const cs_insn& decoded = *library_->decoded;
   const std::span operands(decoded.detail->x86.operands, decoded.detail->x86.op_count);
@@ -209,6 +208,8 @@ std::optional<Instruction> Decoder::decode(std::span<const std::uint8_t> bytes, 
   add_implied_operands(decoded.id, operands.size(), result);
   result.sets_flags = result.operation >= Operation::add && result.operation <= Operation::test_bits &&
                       decoded.id != X86_INS_NOT && !operands.empty();
+
+  if (decoded.id == X86_INS_XADD || decoded.id == X86_INS_CMPXCHG) result.sets_flags = true;
 
   const bool writes_unknown_register =
       !operands.empty() && operands.front().type == X86_OP_REG && result.target.kind == Kind::unknown;

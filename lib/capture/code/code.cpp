@@ -20,17 +20,17 @@ bool is_at_fixed_address(const Operand& operand) {
 
 const Instruction* Code::at(Address address) {
   const auto [known, is_new] = instructions_.try_emplace(address);
-  if (is_new) {
-    std::array<std::uint8_t, processor::longest_instruction> bytes{};
-    const std::size_t count = memory_.copy(address, std::as_writable_bytes(std::span(bytes)));
-    known->second = decoder_.decode(std::span(bytes).first(count), address);
-  }
+  if (is_new) known->second = decoder_.decode(address, memory_);
   return known->second ? &*known->second : nullptr;
 }
 
 void Code::forget_unbound_imports() {
   for (auto* known : {&callees_, &imports_})
     std::erase_if(*known, [](const auto& one) { return one.second.is_import && one.second.entry == 0; });
+}
+
+std::optional<Address> Code::constant_at(Address address) {
+  return names_.is_constant(address) ? memory_.read<Address>(address) : std::nullopt;
 }
 
 Callee Code::import_in(Address slot) {

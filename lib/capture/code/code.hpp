@@ -24,6 +24,8 @@ class FunctionNames {
   virtual std::string import_at(Address slot) = 0;
   // False for what is no code, and for code that is not worth emulating.
   virtual bool may_enter(Address address) = 0;
+  // Whether the word is in a module's read-only data, as those of the global offset table are.
+  virtual bool is_constant(Address address) = 0;
 };
 
 struct Callee {
@@ -55,6 +57,9 @@ class Code {
   // Null if there is no valid instruction. The pointer stays valid.
   const processor::Instruction* at(Address address);
   [[nodiscard]] std::size_t instructions_decoded() const { return instructions_.size(); }
+
+  // The pointer at this address, if it never changes. Code for arm64 finds the variables of other files so.
+  std::optional<Address> constant_at(Address address);
 
   Callee callee_at(Address target);
   // What a call or a jump leads to, if the instruction alone says so.

@@ -193,7 +193,7 @@ std::optional<Emulation::Event> Emulation::call(const Instruction& instruction, 
     return std::nullopt;
   }
   calls_.push_back({instruction.end, state_, steps_});
-  machine().push(expressions().constant(instruction.end));
+  machine().leave_return_address(instruction.end);
   pc_ = callee.entry;
   return std::nullopt;
 }
@@ -235,7 +235,7 @@ std::optional<Emulation::Event> Emulation::step(const Instruction& instruction) 
     case Operation::jump: return jump(instruction);
     case Operation::return_to_caller: return return_from_function();
     case Operation::jump_if:
-      branch_ = {machine().test(instruction.condition), instruction.right.number, instruction.end};
+      branch_ = {machine().test_of_jump(instruction), instruction.right.number, instruction.end};
       pc_ = instruction.address;
       return Event::branch;
     default: machine().execute(instruction); return std::nullopt;

@@ -65,8 +65,7 @@ RegisterFlow& FrameAnalysis::flow_of(Address function_start) {
 }
 
 const Instruction* FrameAnalysis::find_call(const LiveFrame& frame) {
-  // A relative call is by far the most common, so its length is tried first.
-  for (const std::uint64_t length : {5, 6, 2, 3, 4, 7}) {
+  for (const std::uint64_t length : processor::call_lengths) {
     const Instruction* call = code_.at(frame.pc - length);
     if (call != nullptr && call->operation == Operation::call && call->end == frame.pc) return call;
   }
@@ -90,7 +89,7 @@ Registers FrameAnalysis::follow_to_entry(const Registers& arguments, Address tar
     if (next == nullptr || next->operation == Operation::return_to_caller) return {};
     pc = next->end;
     if (next->operation == Operation::jump_if) {
-      const auto jumps = expressions.holds(machine.test(next->condition));
+      const auto jumps = expressions.holds(machine.test_of_jump(*next));
       if (!jumps) return {};
       if (*jumps) pc = next->right.number;
     } else if (next->operation == Operation::jump) {
@@ -144,6 +143,13 @@ Registers FrameAnalysis::complete_frame(LiveFrame& frame, Memory& memory, Addres
 }
 
 void FrameAnalysis::complete(LiveFrames& frames, Memory& memory) {
+  // The decoder for arm64 takes a call to one of the compiler's atomic helpers for the operation itself. A thread
+  // that was interrupted inside one counts as having just done it.
+  if (processor::link_register && frames.size() > 1 && !frames[0].is_in_call && frames[1].is_in_call &&
+      find_call(frames[1]) == nullptr) {
+    frames.erase(frames.begin());
+    frames.front().is_in_call = false;
+  }
   Registers arguments;
   Address call_target = 0;
   for (auto frame = frames.rbegin(); frame != frames.rend(); ++frame) {

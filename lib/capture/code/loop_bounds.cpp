@@ -23,7 +23,7 @@ class ExitTest final : private Surroundings {
 
   void add_to(LoopBounds& bounds, const FunctionGraph& graph, const std::set<Address>& loop, const Instruction& exit) {
     for (const Instruction* instruction : instructions_before(graph, loop, exit)) machine().execute(*instruction);
-    const Test test = machine().test(exit.condition);
+    const Test test = machine().test_of_jump(exit);
     note_lost_registers(test.comparison);
     const Expression compared = thread_.expressions[test.comparison];
     if (!compared.is_comparison() || compared.size < sizeof(int)) return;  // A byte is a flag.

@@ -1,6 +1,7 @@
 #include "capture/code/machine.hpp"
 
 #include <algorithm>
+#include <bit>
 
 namespace poolstat::capture {
 namespace {
@@ -23,6 +24,8 @@ Form form_of(Operation operation) {
     case Operation::shift_left: return Form::shift_left;
     case Operation::shift_right: return Form::shift_right;
     case Operation::shift_right_signed: return Form::shift_right_signed;
+    case Operation::multiply_high: return Form::product_high;
+    case Operation::multiply_high_signed: return Form::product_high_signed;
     default: return Form::subtract;
   }
 }
@@ -73,6 +76,19 @@ Test Machine::test(processor::Condition condition) {
   if (flags.is_known && condition.comparison != Comparison::unknown && (flags.has_carry || !needs_carry))
     return expressions_.test(condition, flags.left, flags.right, flags.size);
   return expressions_.test({Comparison::equal}, surroundings_.unknown(for_no_register), expressions_.constant(0), 8);
+}
+
+Test Machine::test_of_jump(const Instruction& jump) {
+  if (jump.condition.bits == 0) return test(jump.condition);
+  ExpressionId value = read(jump.left);
+  if (jump.condition.bits != ~std::uint64_t{0})
+    value = expressions_.combine(Form::bit_and, value, expressions_.constant(jump.condition.bits));
+  return expressions_.test(jump.condition, value, expressions_.constant(0), jump.left.size);
+}
+
+void Machine::leave_return_address(Address address) {
+  if (!processor::link_register) return push(expressions_.constant(address));
+  state_.registers.at(*processor::link_register) = expressions_.constant(address);
 }
 
 void Machine::push(ExpressionId value) {
@@ -152,13 +168,23 @@ void Machine::calculate_two_results(const Instruction& instruction) {
                   : expressions_.combine(Form::shift_right, product, expressions_.constant(32)));
 }
 
+// Only numbers that are not negative are divided here. For those the signed and unsigned forms agree.
+void Machine::calculate_quotient(const Instruction& instruction) {
+  const ExpressionId left = read(instruction.left), right = read(instruction.right);
+  const auto number = [&](ExpressionId id) {
+    return signed_value(expressions_.value(id).value_or(~std::uint64_t{0}), instruction.target.size);
+  };
+  write(instruction.target, number(left) >= 0 && number(right) > 0 ? expressions_.combine(Form::quotient, left, right)
+                                                                   : surroundings_.unknown(instruction.target.base));
+}
+
 void Machine::exchange(const Instruction& instruction) {
   const std::uint8_t size = instruction.target.size;
   const ExpressionId old = read(instruction.target), given = read(instruction.right);
   if (instruction.operation == Operation::compare_exchange) {
     const ExpressionId expected = read(instruction.left);
-    state_.flags = {expected, old, size, true, true};
-    const auto succeeds = expressions_.holds(test({processor::Comparison::equal}));
+    if (instruction.sets_flags) state_.flags = {expected, old, size, true, true};
+    const auto succeeds = expressions_.holds(expressions_.test({processor::Comparison::equal}, expected, old, size));
     write(instruction.target, succeeds ? (*succeeds ? given : old) : surroundings_.unknown(for_no_register));
     write(instruction.left, old);
     return;
@@ -170,7 +196,7 @@ void Machine::exchange(const Instruction& instruction) {
                                expressions_.value(old) == expressions_.value(result);
   write(instruction.target, changes_nothing ? old : result);
   write(instruction.right, old);
-  if (adds) state_.flags = {result, expressions_.constant(0), size, true, false};
+  if (instruction.sets_flags) state_.flags = {result, expressions_.constant(0), size, true, false};
 }
 
 void Machine::forget_results(const Instruction& instruction) {
@@ -178,9 +204,8 @@ void Machine::forget_results(const Instruction& instruction) {
     for (int lane = 0; lane * word_size < instruction.target.size; ++lane)
       write(lane_of(instruction.target, lane), surroundings_.unknown(for_no_register));
   }
-  for (int number = 0; number < processor::register_count; ++number) {
-    if ((instruction.overwritten >> number & 1U) != 0) state_.registers.at(number) = surroundings_.unknown(number);
-  }
+  for (std::uint64_t left = instruction.overwritten; left != 0; left &= left - 1)
+    state_.registers.at(std::countr_zero(left)) = surroundings_.unknown(std::countr_zero(left));
   if (instruction.sets_flags) state_.flags = {};
 }
 
@@ -204,6 +229,7 @@ void Machine::execute(const Instruction& instruction) {
     case Operation::multiply_wide:
     case Operation::multiply_wide_signed:
     case Operation::divide: calculate_two_results(instruction); break;
+    case Operation::quotient: calculate_quotient(instruction); break;
     case Operation::push: push(read(instruction.right)); break;
     case Operation::pop: write(instruction.target, pop()); break;
     case Operation::leave_frame:

@@ -39,19 +39,23 @@ class Machine {
 
   ExpressionId read(const processor::Operand& operand);
   ExpressionId address_of(const processor::Operand& operand);
-  Test test(processor::Condition condition);
+  Test test_of_jump(const processor::Instruction& jump);
 
-  void push(ExpressionId value);
-  ExpressionId pop();
+  // Puts it where a call instruction would.
+  void leave_return_address(Address address);
   // Makes unknown all that a called function may change in the registers.
   void forget_scratch_registers();
 
  private:
+  Test test(processor::Condition condition);
+  void push(ExpressionId value);
+  ExpressionId pop();
   void write(const processor::Operand& operand, ExpressionId value);
   void copy(const processor::Instruction& instruction);
   void calculate(const processor::Instruction& instruction);
   void calculate_with_carry(const processor::Instruction& instruction);
   void calculate_two_results(const processor::Instruction& instruction);
+  void calculate_quotient(const processor::Instruction& instruction);
   void exchange(const processor::Instruction& instruction);
   void forget_results(const processor::Instruction& instruction);
 

@@ -13,11 +13,13 @@ std::uint64_t label_of_unknown(Address instruction, int which, bool at_join) {
 
 class SymbolicMemory final : public Surroundings {
  public:
-  SymbolicMemory(Expressions& expressions, Address instruction, std::vector<RegisterFlow::Store>& stores)
-      : expressions_(expressions), instruction_(instruction), stores_(stores) {}
+  SymbolicMemory(Code& code, Expressions& expressions, Address instruction, std::vector<RegisterFlow::Store>& stores)
+      : code_(code), expressions_(expressions), instruction_(instruction), stores_(stores) {}
 
   ExpressionId load(ExpressionId address, std::uint8_t size) override {
-    return expressions_.load(address, size, std::nullopt);
+    const auto at = size == sizeof(Address) ? expressions_.value(address) : std::nullopt;
+    const auto constant = at ? code_.constant_at(*at) : std::nullopt;
+    return constant ? expressions_.constant(*constant) : expressions_.load(address, size, std::nullopt);
   }
   void store(ExpressionId address, std::uint8_t size, ExpressionId value) override {
     stores_.push_back({address, value, size});
@@ -27,6 +29,7 @@ class SymbolicMemory final : public Surroundings {
   }
 
  private:
+  Code& code_;
   Expressions& expressions_;
   Address instruction_;
   std::vector<RegisterFlow::Store>& stores_;
@@ -34,7 +37,7 @@ class SymbolicMemory final : public Surroundings {
 
 }  // namespace
 
-RegisterFlow::RegisterFlow(Code& code, Address function_start) {
+RegisterFlow::RegisterFlow(Code& code, Address function_start) : code_(code) {
   const FunctionGraph& graph = code.graph_of(function_start);
   if (graph.predecessors.empty()) return;
   for (int number = 0; number < processor::general_register_count; ++number)
@@ -59,7 +62,7 @@ RegisterFlow::RegisterFlow(Code& code, Address function_start) {
 }
 
 GeneralRegisters RegisterFlow::step(const processor::Instruction& instruction, std::vector<Store>& stores) {
-  SymbolicMemory memory(expressions_, instruction.address, stores);
+  SymbolicMemory memory(code_, expressions_, instruction.address, stores);
   MachineState state;
   state.registers.fill(memory.unknown(processor::first_vector_lane));
   std::ranges::copy(before_.at(instruction.address), state.registers.begin());

@@ -31,6 +31,7 @@ class RegisterFlow {
   GeneralRegisters step(const processor::Instruction& instruction, std::vector<Store>& stores);
   bool merge(const GeneralRegisters& arriving, Address at, bool is_join);
 
+  Code& code_;
   Expressions expressions_;
   std::map<Address, GeneralRegisters> before_;
 };

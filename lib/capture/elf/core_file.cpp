@@ -52,7 +52,9 @@ CoreFile::CoreFile(ScopedDescriptor file) : file_(std::move(file)) {
     throw CaptureError("it is cut off, or is no ELF file");
   if (header.e_type != ET_CORE) throw CaptureError("it is a program or a library, not a core");
   if (header.e_machine != processor::elf_machine || header.e_ident[EI_CLASS] != ELFCLASS64)
-    throw CaptureError("it is the core of a 32-bit program or of another processor, and only x86-64 can be read");
+    throw CaptureError(
+        "it is the core of a 32-bit program or of another processor, and this poolstat reads only those of " +
+        std::string(processor::processor_name));
   elf_getphdrnum(elf.get(), &count);
   check_limit(count, mapping_limit, "segments");
   is_cut_off = lacks_section_headers(file_);
@@ -77,7 +79,8 @@ CoreFile::CoreFile(ScopedDescriptor file) : file_(std::move(file)) {
     GElf_Nhdr note;
     for (std::size_t at = 0, owner = 0, body = 0;
          notes != nullptr && (at = gelf_getnote(notes, at, &note, &owner, &body)) != 0;) {
-      if (text_of({static_cast<const char*>(notes->d_buf) + owner, note.n_namesz}) != "CORE") continue;
+      const std::string_view wanted = note.n_type == NT_ARM_TLS ? "LINUX" : "CORE";
+      if (text_of({static_cast<const char*>(notes->d_buf) + owner, note.n_namesz}) != wanted) continue;
       read_note(note.n_type, {static_cast<const std::byte*>(notes->d_buf) + body, note.n_descsz});
     }
   }
@@ -106,6 +109,8 @@ void CoreFile::read_note(std::uint32_t type, Bytes note) {
     std::memcpy(&process, note.data(), sizeof process);
     pid = process.pr_pid;
     name = text_of(process.pr_fname);
+  } else if (type == NT_ARM_TLS && !threads.empty()) {
+    threads.back().descriptor = word_at(note, 0);
   } else if (type == NT_AUXV) {
     for (std::size_t index = 0; word_at(note, index) != AT_NULL; index += 2) {
       if (word_at(note, index) == AT_SYSINFO_EHDR) vdso_ = word_at(note, index + 1);

@@ -9,6 +9,9 @@
 namespace poolstat::capture {
 namespace {
 
+// The registers that have a DWARF operation of their own.
+constexpr unsigned named_register_count = std::min(processor::general_register_count, DW_OP_reg31 - DW_OP_reg0 + 1);
+
 constexpr std::size_t scope_limit = 100, variable_limit = 256, operation_limit = 32;
 
 // The function, and then each block or inlined call inside it that holds the address.
@@ -51,7 +54,7 @@ class Locator {
       if (operation.atom == DW_OP_piece && (variable.is_in_memory || operation.number != sizeof(Address)))
         return std::nullopt;
       if (operation.atom == DW_OP_piece) break;
-      if (const unsigned number = operation.atom - DW_OP_reg0; number < processor::general_register_count) {
+      if (const unsigned number = operation.atom - DW_OP_reg0; number < named_register_count) {
         stack_.push_back(frame_.registers.at(number));
         variable.in_register = number;
         variable.is_in_memory = false;
@@ -87,12 +90,12 @@ class Locator {
         dwarf_getlocation(&inner, &operations, &count) != 0 || count != 1)
       return false;
     const unsigned number = operations->atom - DW_OP_reg0;
-    return number < processor::general_register_count && push(frame_.at_entry.at(number), 0);
+    return number < named_register_count && push(frame_.at_entry.at(number), 0);
   }
 
   bool execute(Dwarf_Op& operation) {
     const ExpressionId zero = expressions_.constant(0);
-    if (const unsigned number = operation.atom - DW_OP_breg0; number < processor::general_register_count)
+    if (const unsigned number = operation.atom - DW_OP_breg0; number < named_register_count)
       return push(frame_.registers.at(number), operation.number);
     if (operation.atom >= DW_OP_lit0 && operation.atom <= DW_OP_lit31) return push(zero, operation.atom - DW_OP_lit0);
     if (operation.atom >= DW_OP_const1u && operation.atom <= DW_OP_consts) return push(zero, operation.number);

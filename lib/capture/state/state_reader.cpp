@@ -36,6 +36,11 @@ class LoadedNames final : public FunctionNames {
     const Module* module = space_.is_code(address) ? space_.module_at(address) : nullptr;
     return module != nullptr && !is_libc_module(module);
   }
+  bool is_constant(Address address) override {
+    const Module* module = space_.module_at(address);
+    const auto fixed = module != nullptr ? module->segment(PT_GNU_RELRO) : std::nullopt;
+    return fixed && address - (module->bias + fixed->p_vaddr) < fixed->p_memsz;
+  }
 
  private:
   AddressSpace& space_;

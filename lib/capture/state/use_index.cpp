@@ -111,7 +111,7 @@ void UseIndex::note_site(Function& function, ExpressionId address, const Site& s
   // The arguments are read at the function's start too, because a compiler stops describing those that it is done with.
   for (const Address place : {site.pc, function.start}) {
     FrameValues frame{.registers = *function.flow.before(place), .at_entry = *function.flow.before(function.start)};
-    frame.caller_sp = expressions.plus(frame.at_entry[processor::stack_pointer], sizeof(Address));
+    frame.caller_sp = expressions.plus(frame.at_entry[processor::stack_pointer], processor::pushed_by_call);
     for (ScopedVariable& variable : variables_at(place, function.debug, frame, expressions, types_)) {
       if (place == site.pc || !variable.is_in_memory) variables.push_back(std::move(variable));
     }

@@ -69,7 +69,7 @@ std::variant<ThreadCopy, StopFailure> trace(Pid tid, AddressSpace& space, const 
     if (!traced.seized()) return StopFailure::refused;
     if (!traced.stop()) return StopFailure::did_not_stop;
     stopped_at = Clock::now();
-    const auto registers = processor::take_registers(tid);
+    const auto registers = processor::take_registers(tid, space.memory());
     if (!registers) return StopFailure::did_not_stop;
     copy.registers = *registers;
 

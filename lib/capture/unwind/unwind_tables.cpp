@@ -59,6 +59,19 @@ std::optional<UnwindTables::Table> UnwindTables::build(const Module& module) {
   return table;
 }
 
+std::optional<Address> UnwindTables::entry_before(const Table& table, Address pc) {
+  const auto entry_at = [&](std::uint64_t index) {
+    const Address address = table.entries + index * sizeof(Entry);
+    const auto built = built_word(address);
+    return built ? std::bit_cast<Entry>(*built) : space_.code().read<Entry>(address).value_or(Entry{});
+  };
+  std::uint64_t after = 0;
+  for (std::uint64_t step = std::bit_floor(table.count); step > 0; step /= 2) {
+    if (after + step <= table.count && table.base + entry_at(after + step - 1).function <= pc) after += step;
+  }
+  return after > 0 ? std::optional(table.base + entry_at(after - 1).fde) : std::nullopt;
+}
+
 std::optional<std::uint64_t> UnwindTables::built_word(Address address) const {
   const std::uint64_t index = (address - built_address) / sizeof(Entry);
   if (address < built_address || index >= built_.size()) return std::nullopt;

@@ -22,6 +22,9 @@ class UnwindTables {
 
   const std::optional<Table>& of(const Module& module);
 
+  // The address of the last entry whose function starts at or before `pc`.
+  std::optional<Address> entry_before(const Table& table, Address pc);
+
   // A static executable has no .eh_frame_hdr. Its table is built here, and appears at addresses that no process has.
   [[nodiscard]] std::optional<std::uint64_t> built_word(Address address) const;
 

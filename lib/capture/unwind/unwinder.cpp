@@ -6,6 +6,8 @@
 #include <unordered_map>
 
 #include "capture/unwind/frame_pointer.hpp"
+#include "capture/unwind/link_register.hpp"
+#include "capture/unwind/signed_addresses.hpp"
 #include "capture/unwind/unwind_tables.hpp"
 #include "capture/unwind/walked_stacks.hpp"
 
@@ -14,6 +16,12 @@ extern "C" int UNW_OBJ(dwarf_search_unwind_table)(unw_addr_space_t, unw_word_t, 
                                                   void*);
 
 namespace poolstat::capture {
+namespace {
+
+constexpr bool has_link_register = processor::link_register.has_value();
+constexpr int return_address_register = processor::link_register.value_or(processor::program_counter);
+
+}  // namespace
 
 class Unwinder::Walker {
  public:
@@ -31,30 +39,32 @@ class Unwinder::Walker {
 
   RawStack unwind(const processor::Registers& registers, Memory& stack) {
     const Address pc = *registers[processor::program_counter];
-    return walked_.find_or_walk(pc, *registers[processor::stack_pointer], stack, [&](Memory& memory) {
-      registers_ = registers;
-      stack_ = &memory;
-      used_other_register_ = false;
+    UnsignedStack unsigned_stack(stack, space_);
+    Memory& plain_stack = has_link_register ? unsigned_stack : stack;
+    return walked_.find_or_walk(pc, *registers[processor::stack_pointer], plain_stack, [&](Memory& memory) {
+      begin_walk(registers, memory);
       RawStack result;
       const bool returned = leave_bare_function(result);
       unw_cursor_t cursor;
       if (unw_init_remote(&cursor, library_.get(), this) == 0) walk(cursor, returned, result);
       // The walk can be reused if it read no other register. A recovered frame pointer does not count as one, because
       // it was derived from memory.
-      return std::pair(result, !used_other_register_ || result.recovered);
+      const bool used_link_register = has_link_register && registers[return_address_register] && used_other_register_;
+      return std::pair(result,
+                       (!used_other_register_ || result.recovered) && !used_link_register && !caller_.used_registers);
     });
   }
 
   std::vector<FrameWithRegisters> unwind_with_registers(const processor::Registers& registers, Memory& stack,
                                                         std::size_t count) {
-    registers_ = registers;
-    stack_ = &stack;
+    UnsignedStack unsigned_stack(stack, space_);
+    begin_walk(registers, has_link_register ? unsigned_stack : stack);
     std::vector<FrameWithRegisters> frames;
     RawStack result;
     unw_cursor_t cursor;
     if (leave_bare_function(result) || unw_init_remote(&cursor, library_.get(), this) != 0) return frames;
     walk(cursor, false, result, [&](unw_cursor_t at) {
-      if (frames.size() == count) return;
+      if (frames.size() == count || (!frames.empty() && !caller_.is_only_call)) return;
       processor::Registers& known = frames.emplace_back(FrameWithRegisters{result.frames.back()}).registers;
       if (frames.size() == 1) known = registers_;
       const auto read = [&](int number) {
@@ -67,11 +77,20 @@ class Unwinder::Walker {
   }
 
  private:
-  // clone has no unwind information at its system call, and nothing on the stack but its return address.
+  void begin_walk(const processor::Registers& registers, Memory& stack) {
+    registers_ = registers;
+    if (auto& address = registers_[return_address_register]; has_link_register && address)
+      address = without_signature(*address, space_);
+    stack_ = &stack;
+    used_other_register_ = false;
+    caller_ = {};
+  }
+
+  // On x86-64, clone has no unwind information at its system call, and nothing on the stack but its return address.
   bool leave_bare_function(RawStack& result) {
     const RawFrame frame = frame_at(*registers_[processor::program_counter], false);
     const Address sp = *registers_[processor::stack_pointer];
-    if (frame.function_start != 0 || space_.module_at(frame.pc) == nullptr) return false;
+    if (has_link_register || frame.function_start != 0 || space_.module_at(frame.pc) == nullptr) return false;
     const auto caller = stack_->read<Address>(sp);
     if (!caller || !space_.is_code(*caller) || !processor::call_before(*caller, space_.code())) return false;
     result.frames.push_back(frame);
@@ -92,7 +111,9 @@ class Unwinder::Walker {
       if (!result.frames.empty() && (!space_.is_code(pc) || (returned_to && sp < previous_sp))) return;
       const RawFrame frame = frame_at(pc, returned_to);
       if (!result.frames.empty() && frame == result.frames.back() && sp == previous_sp) return;
-      result.frames.push_back(frame);
+      // A caller that may be in any of several calls is shown at its start.
+      const bool has_place = result.frames.size() != 1 || caller_.is_only_call;
+      result.frames.push_back(has_place ? frame : RawFrame{frame.function_start, frame.function_start});
 
       const auto before = on_frame ? std::optional(cursor) : std::nullopt;
       const int stepped = step(cursor, frame, sp, result);
@@ -102,8 +123,7 @@ class Unwinder::Walker {
         // prove that the stack is complete.
         unw_save_loc_t saved{};
         result.complete = stepped == 0 && frame.function_start != 0 &&
-                          unw_get_save_loc(&cursor, processor::program_counter, &saved) == 0 &&
-                          saved.type == UNW_SLT_NONE;
+                          unw_get_save_loc(&cursor, return_address_register, &saved) == 0 && saved.type == UNW_SLT_NONE;
         return;
       }
       returned_to = !frame.signal_trampoline;
@@ -115,6 +135,7 @@ class Unwinder::Walker {
     const unw_cursor_t before = cursor;
     missing_register_.reset();
     const int stepped = unw_step(&cursor);
+    if (has_link_register && frame.signal_trampoline) return stepped;  // libunwind knows it without unwind information.
     if (frame.function_start == 0) {  // libunwind has followed the frame pointer, as generated code needs
       unw_word_t caller = 0;
       const bool plausible = stepped > 0 && unw_get_reg(&cursor, UNW_REG_IP, &caller) == 0 && space_.is_code(caller) &&
@@ -123,33 +144,60 @@ class Unwinder::Walker {
     }
     if (!missing_register_) return stepped;
 
-    const auto reaches_entry = [&](Address candidate) {
-      registers_[processor::frame_pointer] = candidate;
+    const int missing = *missing_register_;
+    const auto unwind_with = [&](Address candidate) {
+      registers_.at(missing) = candidate;
       unw_cursor_t trial_cursor = before;
       RawStack trial;
-      if (unw_step(&trial_cursor) > 0) walk(trial_cursor, true, trial);
-      return trial.complete || trial.frames.size() == frame_limit;
+      if (step(trial_cursor, frame, sp, trial) > 0) walk(trial_cursor, true, trial);
+      if (!trial.complete && trial.frames.size() < frame_limit) trial.frames.clear();
+      return trial.frames;
     };
-    const auto found = missing_register_ == processor::frame_pointer
-                           ? recover_frame_pointer({frame.function_start, frame.pc, sp}, space_, *stack_, reaches_entry)
-                           : std::nullopt;
+    std::optional<Address> found;
+    if (missing == processor::frame_pointer) {
+      found = recover_frame_pointer({frame.function_start, frame.pc, sp}, space_, *stack_,
+                                    [&](Address candidate) { return !unwind_with(candidate).empty(); });
+    } else if (missing == processor::link_register && result.frames.size() == 1) {
+      found = recover_link_register(frame, result, unwind_with);
+    }
+    registers_.at(missing) = found;
     if (!found) {
       result.lacks_register = true;
       return -UNW_EBADREG;
     }
     result.recovered = true;
-    registers_[processor::frame_pointer] = found;
     cursor = before;
     return unw_step(&cursor);
+  }
+
+  std::optional<Address> recover_link_register(const RawFrame& leaf, RawStack& result,
+                                               const std::function<std::vector<RawFrame>(Address)>& unwind_from) {
+    std::optional<CallerSearch::Found> found;
+    if constexpr (has_link_register) {
+      const processor::Registers known = registers_;
+      found = callers_.find(leaf, known, *stack_, [&](Address candidate) {
+        std::vector<RawFrame> frames = unwind_from(candidate);
+        registers_ = known;  // The trial may have recovered a frame pointer.
+        return frames;
+      });
+    }
+    if (!found) return std::nullopt;
+    caller_ = *found;
+    result.lacks_register = !found->is_only_call || !found->is_confirmed;
+    return found->return_address;
+  }
+
+  CallerSearch::Range function_around(Address pc) {
+    unw_proc_info_t procedure{};
+    if (find_procedure(library_.get(), pc, &procedure, 0, this) != 0) return {};
+    return {procedure.start_ip, procedure.end_ip};
   }
 
   RawFrame frame_at(Address pc, bool returned_to) {
     const auto [known, is_new] = frames_.try_emplace(pc << 1 | (returned_to ? 1 : 0));
     if (is_new) {
-      unw_proc_info_t procedure{};
-      const bool found = find_procedure(library_.get(), returned_to ? pc - 1 : pc, &procedure, 0, this) == 0;
       const bool trampoline = processor::is_signal_trampoline(pc, space_.code());
-      known->second = {pc, found ? procedure.start_ip : 0, returned_to && !trampoline, trampoline};
+      known->second = {pc, function_around(returned_to ? pc - 1 : pc).start, returned_to && !trampoline, trampoline};
     }
     return known->second;
   }
@@ -161,6 +209,8 @@ class Unwinder::Walker {
     if (module == nullptr) return -UNW_ENOINFO;
     const auto& table = self.tables_.of(*module);
     if (!table) return -UNW_ENOINFO;
+    if (const auto entry = has_link_register && with_rules != 0 ? self.tables_.entry_before(*table, pc) : std::nullopt)
+      self.signing_.add_entry(*entry, self.space_.code());
     unw_dyn_info_t search{
         .start_ip = module->first_mapping.start, .end_ip = module->end, .format = UNW_INFO_FORMAT_REMOTE_TABLE};
     search.u.rti = {
@@ -177,7 +227,7 @@ class Unwinder::Walker {
       const bool is_constant = mapping != nullptr && !mapping->writable;
       word = (is_constant ? self.space_.code() : *self.stack_).read<std::uint64_t>(address);
     }
-    *value = word.value_or(0);
+    *value = self.signing_.hide_in(word.value_or(0), address);
     return word ? 0 : -UNW_EINVAL;
   }
 
@@ -186,7 +236,7 @@ class Unwinder::Walker {
     auto& self = *static_cast<Walker*>(walker);
     if (write != 0 || number < 0 || number >= std::ssize(self.registers_)) return -UNW_EBADREG;
     const auto& known = self.registers_.at(number);
-    if (!known) self.missing_register_ = number;
+    if (!known && (!has_link_register || !self.missing_register_)) self.missing_register_ = number;
     if (number != processor::program_counter && number != processor::stack_pointer) self.used_other_register_ = true;
     *value = known.value_or(0);
     return known ? 0 : -UNW_EBADREG;
@@ -195,6 +245,8 @@ class Unwinder::Walker {
   AddressSpace& space_;
   UnwindTables tables_;
   WalkedStacks walked_;
+  SigningOperations signing_;
+  CallerSearch callers_{space_, [this](Address pc) { return function_around(pc); }};
   std::unique_ptr<unw_addr_space, decltype(&unw_destroy_addr_space)> library_{nullptr, &unw_destroy_addr_space};
   std::unordered_map<std::uint64_t, RawFrame> frames_;
 
@@ -203,6 +255,7 @@ class Unwinder::Walker {
   Memory* stack_ = nullptr;
   std::optional<int> missing_register_;
   bool used_other_register_ = false;
+  CallerSearch::Found caller_;  // Of the innermost frame, if its link register was recovered.
 };
 
 Unwinder::Unwinder(AddressSpace& space, Symbols& symbols) : walker_(std::make_unique<Walker>(space, symbols)) {}

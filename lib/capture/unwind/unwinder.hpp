@@ -24,7 +24,7 @@ struct RawFrame {
 struct RawStack {
   std::vector<RawFrame> frames;
   bool complete = false, recovered = false;
-  bool lacks_register = false;  // the stack ends early, and the thread's full registers would take it further
+  bool lacks_register = false;  // The stack ends early or is in doubt, and the thread's full registers would settle it.
   auto operator<=>(const RawStack&) const = default;
 };
 

@@ -26,7 +26,7 @@ void add_descriptor(Wait& wait, int number) {
 
 Wait on_descriptor(WaitKind kind, int number) {
   Wait wait{.kind = kind, .timed = false};
-  add_descriptor(wait, number);
+  if (number >= 0) add_descriptor(wait, number);  // A core from arm64 may have lost the number.
   return wait;
 }
 
@@ -82,7 +82,9 @@ long restarted_call(const WaitSite& site) {
   for (const model::Frame& frame : site.stack.frames) {
     if (frame.module != site.stack.frames.front().module || frame.signal_trampoline) break;
     if (frame.function == "clock_nanosleep") return SYS_clock_nanosleep;
+#ifdef SYS_poll
     if (frame.function == "poll") return SYS_poll;
+#endif
   }
   return has_futex_arguments(site) ? SYS_futex : SYS_restart_syscall;
 }
@@ -106,11 +108,13 @@ Wait decode_timed(long number, const WaitSite& site) {
       wait = on_descriptor(number == SYS_mq_timedsend ? WaitKind::write : WaitKind::read, site.int_argument(0));
       set_deadline(wait, site, site.argument(4), CLOCK_REALTIME);
       break;
-    case SYS_poll: set_milliseconds(wait = poll_set(site), site.int_argument(2)); break;
     case SYS_ppoll: set_timespec(wait = poll_set(site), site, site.argument(2)); break;
-    case SYS_select: set_timeval(wait = select_set(site), site, site.argument(4)); break;
     case SYS_pselect6: set_timespec(wait = select_set(site), site, site.argument(4)); break;
+#ifdef SYS_poll  // Newer processors, such as arm64, have only the successors of these calls.
+    case SYS_poll: set_milliseconds(wait = poll_set(site), site.int_argument(2)); break;
+    case SYS_select: set_timeval(wait = select_set(site), site, site.argument(4)); break;
     case SYS_epoll_wait:
+#endif
     case SYS_epoll_pwait: set_milliseconds(wait = epoll_set(site), site.int_argument(3)); break;
     case SYS_epoll_pwait2: set_timespec(wait = epoll_set(site), site, site.argument(3)); break;
     default: break;
@@ -152,12 +156,14 @@ Wait decode_call(long number, const WaitSite& site) {
     case SYS_sync_file_range: return on_descriptor(WaitKind::file_sync, first);
     case SYS_sync:
     case SYS_msync: return {.kind = WaitKind::file_sync, .timed = false};
-    case SYS_open: return opening(site, 0);
     case SYS_openat:
     case SYS_openat2: return opening(site, 1);
     case SYS_wait4: return for_child(site, first > 0 ? std::optional(first) : std::nullopt);
     case SYS_waitid: return for_child(site, first == P_PID ? std::optional(second) : std::nullopt);
+#ifdef SYS_poll
+    case SYS_open: return opening(site, 0);
     case SYS_pause:
+#endif
     case SYS_rt_sigsuspend: return {.kind = WaitKind::signal, .timed = false};
     case SYS_msgsnd: return {.kind = WaitKind::write, .timed = false};
     case SYS_msgrcv: return {.kind = WaitKind::read, .timed = false};
@@ -170,6 +176,10 @@ Wait decode_call(long number, const WaitSite& site) {
 
 Wait decode_wait(const WaitSite& site) {
   if (site.call.number < 0) return {};
+#ifndef SYS_pause  // The C library makes do with a poll of nothing.
+  if (site.call.number == SYS_ppoll && site.int_argument(1) == 0 && site.argument(2) == 0)
+    return {.kind = WaitKind::signal, .call = "pause", .timed = false};
+#endif
   const long number = site.call.number == SYS_restart_syscall ? restarted_call(site) : site.call.number;
   Wait wait = decode_call(number, site);
   wait.call = processor::system_call_name(number);

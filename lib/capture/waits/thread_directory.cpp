@@ -5,7 +5,8 @@
 namespace poolstat::capture {
 namespace {
 
-constexpr Address descriptor_alignment = 64;
+using processor::descriptor_alignment;
+
 constexpr Address descriptor_size = 2048;  // a little less than that of any glibc
 
 }  // namespace

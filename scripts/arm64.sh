@@ -1,0 +1,36 @@
+# shellcheck shell=bash disable=SC2034,SC2154
+# What a build for arm64 needs on a machine of another kind. Source packages.sh first.
+
+arm64_root=$cache/arm64
+arm64_libraries=(libc6-dev libstdc++6 libunwind-dev libdw-dev libcapstone-dev zlib1g-dev libdeflate-dev libiberty-dev
+  libfmt-dev libcpp-httplib-dev libsqlite3-dev libpq-dev liblzma-dev libbz2-dev libzstd-dev)
+
+# unpack_arm64 FOLDER PACKAGE...: unpacks Debian's arm64 packages, and those that they depend on. Nothing is installed,
+# and the machine's own apt does not learn of arm64.
+unpack_arm64() {
+  local folder=$1 work package link
+  [[ $(cat "$folder/packages" 2>/dev/null) == "${*:2}" ]] && return
+  echo "Fetching packages for arm64 into $folder"
+  mkdir -p "$cache"
+  work=$(mktemp -d -p "$cache")
+  mkdir -p "$work"/{lists,archives}/partial "$work/root"
+  local private=(-qq -o APT::Architecture=arm64 -o APT::Architectures=arm64 -o Dir::State::Lists="$work/lists"
+    -o Dir::State::Status=/dev/null -o Dir::Cache="$work" -o Debug::NoLocking=1 -o APT::Sandbox::User="$(id -un)")
+  apt-get "${private[@]}" update
+  apt-get "${private[@]}" install --yes --download-only --no-install-recommends "${@:2}"
+  for package in "$work"/archives/*.deb; do dpkg-deb -x "$package" "$work/root"; done
+  # An absolute link would lead out of the folder.
+  while read -r link; do
+    ln -sfnr "$work/root$(readlink "$link")" "$link"
+  done < <(find "$work/root" -type l -lname '/*')
+  echo "${*:2}" >"$work/root/packages"
+  rm -rf "$folder"
+  mv -T "$work/root" "$folder"
+  rm -r "$work"
+}
+
+# After this, cmake --toolchain cmake/arm64.cmake -DCMAKE_SYSROOT="$arm64_root" builds for arm64.
+need_arm64() {
+  need_packages g++-aarch64-linux-gnu
+  unpack_arm64 "$arm64_root" "${arm64_libraries[@]}" nlohmann-json3-dev libcli11-dev catch2 libvalijson-dev
+}
