@@ -24,7 +24,7 @@ namespace {
 using namespace std::chrono_literals;
 
 // A descendant must be seen while its parent lives, unless its session or its group gives it away.
-constexpr auto tree_check_interval = 50ms;
+constexpr auto end_check_interval = 50ms;
 
 // Through a pidfd a signal can only reach this very process, whatever becomes of its id.
 class ProcessHandle {
@@ -101,7 +101,7 @@ class Stopper {
     const auto grace_end = signalled_at_ + arguments_.grace;
     const auto last_end = signalled_at_ + arguments_.max_grace.value_or(arguments_.grace);
     auto next_line_at = signalled_at_ + 1s;
-    while (!all_end_within(std::min<Clock::duration>(last_end - Clock::now(), tree_check_interval))) {
+    while (!all_end_within(std::min<Clock::duration>(last_end - Clock::now(), end_check_interval))) {
       const auto now = Clock::now();
       if (now >= last_end || (now >= grace_end && !progress.deserves_more_time())) return false;
       // A lack of memory may cost a line, but must not cut the wait short.
