@@ -1,8 +1,9 @@
 # shellcheck shell=bash disable=SC2034
 # What ./dev and .ci/run need, by Debian's names. NAME:PROGRAM is satisfied by that program from anywhere.
 
-build_packages=(g++ cmake make ninja-build ccache pkgconf libunwind-dev libdw-dev libcapstone-dev zlib1g-dev
-  libdeflate-dev libiberty-dev libfmt-dev nlohmann-json3-dev libcli11-dev libcpp-httplib-dev libsqlite3-dev libpq-dev)
+demo_packages=(g++ cmake ninja-build pkgconf libunwind-dev libdw-dev libcapstone-dev zlib1g-dev libdeflate-dev
+  libiberty-dev libfmt-dev nlohmann-json3-dev libcli11-dev)
+build_packages=("${demo_packages[@]}" make ccache libcpp-httplib-dev libsqlite3-dev libpq-dev)
 test_libraries=(catch2 libvalijson-dev)
 test_packages=("${test_libraries[@]}" postgresql pgbouncer)
 bench_packages=(libasio-dev libtbb-dev elfutils gdb iproute2 time)

@@ -11,7 +11,11 @@ foreach(source IN LISTS sources)
   set_target_properties(hang_${name} PROPERTIES OUTPUT_NAME ${name})
   # The linker drops what is unused, so a sample that includes no header of poolstat has none of its code.
   target_link_options(hang_${name} PRIVATE LINKER:--as-needed)
-  target_link_libraries(hang_${name} PRIVATE poolstat::service poolstat::probes Threads::Threads rt ${CMAKE_DL_LIBS})
+  set(libraries poolstat::service poolstat::probes)
+  if(name STREQUAL "task_waits_for_lock")  # ./dev demo builds this one, and no library that it does not use
+    set(libraries poolstat::executor)
+  endif()
+  target_link_libraries(hang_${name} PRIVATE ${libraries} Threads::Threads rt ${CMAKE_DL_LIBS})
   add_dependencies(poolstat_hangs hang_${name})
 endforeach()
 

@@ -1,9 +1,14 @@
 # poolstat top and poolstat serve.
-include(${PROJECT_SOURCE_DIR}/cmake/Httplib.cmake)
+if(POOLSTAT_BUILD_SERVE)
+  include(${PROJECT_SOURCE_DIR}/cmake/Httplib.cmake)
+endif()
 target_sources(poolstat_tool PRIVATE address.cpp terminal.cpp top.cpp watched_process.cpp)
 target_link_libraries(poolstat_tool PRIVATE poolstat_metrics)
 
-if(TARGET PkgConfig::httplib)
+set_property(SOURCE serve_apart.cpp serve.cpp PROPERTY SKIP_UNITY_BUILD_INCLUSION ON)
+if(NOT POOLSTAT_BUILD_SERVE)
+  target_sources(poolstat_tool PRIVATE serve_apart.cpp)  # It says that poolstat-serve is missing.
+elseif(TARGET PkgConfig::httplib)
   # The same program, but for the one file. serve_apart.cpp says why.
   target_sources(poolstat_tool PRIVATE serve_apart.cpp)
   add_executable(poolstat_serve serve.cpp serve_connections.cpp
