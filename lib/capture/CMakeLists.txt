@@ -33,7 +33,7 @@ poolstat_add_layer(capture
   procfs/access.cpp procfs/files.cpp procfs/proc.cpp procfs/proc_text.cpp procfs/processor_clocks.cpp
   procfs/system_call_filter.cpp procfs/thread_sample.cpp
   procfs/cgroup_text.cpp procfs/pid_file.cpp procfs/process_search.cpp
-  records/owner.cpp records/records.cpp
+  records/owner.cpp records/records.cpp records/settled_reading.cpp
   runtimes/go.cpp runtimes/hotspot.cpp runtimes/interpreter_lock.cpp runtimes/jvm.cpp runtimes/node.cpp
   runtimes/python.cpp runtimes/python_code.cpp runtimes/python_frames.cpp runtimes/python_layout.cpp
   runtimes/python_objects.cpp runtimes/python_progress.cpp runtimes/python_tasks.cpp runtimes/python_threads.cpp

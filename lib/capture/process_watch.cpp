@@ -178,7 +178,9 @@ class ProcessObserver {
     if (has_window) observation.children = read_children(proc_);
     observation.commands = read_commands(observation.children);
     if (records_.empty() && first != nullptr) records_ = Records::search(proc_);
-    if (!records_.empty()) observation.reading = records_.read(is_last && has_window);
+    if (!records_.empty())
+      observation.reading =
+          records_.read(is_last && has_window, has_window ? Records::Moment::settled : Records::Moment::any);
     const WindowEdge edge = is_last ? WindowEdge::end : WindowEdge::start;
     const SampleOptions sample_options{
         .deadline = Clock::now() + options_.deadline,

@@ -76,6 +76,10 @@ Contents Reader::read(const Liveness& liveness) {
   return contents;
 }
 
+bool Reader::may_have_coroutines() const {
+  return mapping_->view.header().version.get() > format_version_without_lanes;
+}
+
 bool Reader::says_ready() {
   mapping_->view.refresh();
   return read_readiness(mapping_->view);

@@ -48,6 +48,8 @@ class Reader {
 
   [[nodiscard]] Owner owner() const;
   [[nodiscard]] bool is_copy() const;
+  // False until the owner first uses asynchronous work or QueueOrder::any.
+  [[nodiscard]] bool may_have_coroutines() const;
   // True if part of the record is missing from what has been read so far.
   [[nodiscard]] bool is_damaged() const;
 

@@ -28,6 +28,7 @@ endfunction()
 
 poolstat_add_target(awkward awkward.cpp)
 poolstat_add_target(closes_descriptors closes_descriptors.cpp LINK poolstat::executor)
+poolstat_add_target(coroutine_rounds coroutine_rounds.cpp LINK poolstat::executor)
 poolstat_add_target(secret_condition secret_condition.cpp)
 poolstat_add_target(sensitive sensitive.cpp)
 poolstat_add_target(turns_private turns_private.cpp)

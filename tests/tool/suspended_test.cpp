@@ -27,6 +27,16 @@ TEST_CASE("the record of a killed process gives the root that has no thread, as 
   CHECK(std::ranges::count(dead.findings.at(0).chain, true, &model::Link::is_root) == 1);
 }
 
+TEST_CASE("a coroutine's loop is seen whether a look begins and ends in its work or in its wait") {
+  Child target({{target_path("coroutine_rounds")}});
+  target.wait_for_output("ready");
+  for (int look = 0; look < 8; ++look) {
+    const Verdict verdict = ask_tool({target.id(), "--window", "250ms"});
+    INFO(verdict.text);
+    CHECK(verdict.findings.at(0).id == model::FindingId::coroutine_loop);
+  }
+}
+
 TEST_CASE("100,000 suspended tasks make a small snapshot, which gives the same report again") {
   Child target({{sample_path("await_cycle"), "crowd"}});
   target.settle();

@@ -11,6 +11,7 @@
 #include "capture/procfs/files.hpp"
 #include "capture/records/owner.hpp"
 #include "capture/records/rebase.hpp"
+#include "capture/records/settled_reading.hpp"
 
 namespace poolstat::capture {
 namespace {
@@ -198,11 +199,13 @@ std::vector<record::Pool> Records::read_totals() {
   return totals;
 }
 
-RecordReading Records::read(bool with_last_events) {
+RecordReading Records::read(bool with_last_events, Moment moment) {
   RecordReading reading{.unknowns = unknowns_};
   reading.unknowns.insert(reading.unknowns.end(), unread_.begin(), unread_.end());
   for (std::size_t index = 0; index < readers_.size(); ++index) {
-    record::Contents contents = readers_[index].read(ProcLiveness(proc_));
+    const ProcLiveness liveness(proc_);
+    record::Contents contents =
+        moment == Moment::settled ? read_when_settled(readers_[index], liveness) : readers_[index].read(liveness);
     std::vector<record::Event> events;
     if (with_last_events) keep_latest_events(events = readers_[index].read_events());
     record::Time origin = contents.read_at;

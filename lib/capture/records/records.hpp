@@ -59,8 +59,9 @@ class Records {
   [[nodiscard]] std::string failure() const;
   [[nodiscard]] const std::vector<std::string>& unknowns() const { return unknowns_; }
 
+  enum class Moment : std::uint8_t { any, settled };  // See settled_reading.hpp.
   // The times of a process that is gone count from the last moment that is known of it.
-  RecordReading read(bool with_last_events = false);
+  RecordReading read(bool with_last_events = false, Moment moment = Moment::any);
   // The events that are new since the last call.
   model::History read_history();
   // As in record::Reader, for all records.

@@ -78,8 +78,10 @@ class AwaitJudge {
   // A node names only one of its tasks. But if the pool took and completed none, its tasks are the same as before.
   [[nodiscard]] bool is_back_at_same_await(const AwaitNode& node, const record::Pool* pool) const {
     const Counts& counts = counts_.at(likeness_of(node));
+    const std::uint64_t between_waits =
+        pool != nullptr && !completed_a_task(*pool) ? pool->ledger.active + record::count_ready(pool->ledger) : 0;
     if (!node.group.is_coroutine || -node.group.since >= process_.window || counts.before == 0 ||
-        counts.now < counts.before)
+        counts.now + between_waits < counts.before)
       return false;
     const auto earlier = suspended_before_.find(node.task);
     return earlier != suspended_before_.end() ? earlier->second == likeness_of(node)
