@@ -8,6 +8,7 @@
 #include <system_error>
 
 #include "executor/task/cancellable_wait.hpp"
+#include "record/thread_id.hpp"
 #include "record/unloading.hpp"
 
 namespace poolstat::this_task {
@@ -106,7 +107,7 @@ class InterruptibleIo::Signaller {
     sigevent event{};
     event.sigev_notify = SIGEV_THREAD_ID;
     event.sigev_signo = signal;
-    event._sigev_un._tid = gettid();  // glibc 2.36 has no public name for this field
+    event._sigev_un._tid = record::own_thread_id();  // glibc 2.36 has no public name for this field
     if (timer_create(CLOCK_MONOTONIC, &event, &timer_) != 0) throw_errno(errno, "cannot make InterruptibleIo's timer");
     sigset_t before;
     sigemptyset(&signal_);

@@ -16,6 +16,15 @@ target_include_directories(poolstat_executor PUBLIC
   $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
 target_link_libraries(poolstat_executor PUBLIC Threads::Threads PRIVATE poolstat_record)
 
+# Before version 20, libc++ hides std::stop_token, which the public headers use.
+if(CMAKE_CXX_COMPILER_ID MATCHES Clang AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 20)
+  include(CheckCXXSymbolExists)
+  check_cxx_symbol_exists(_LIBCPP_VERSION version POOLSTAT_USES_LIBCXX)
+  if(POOLSTAT_USES_LIBCXX)
+    target_compile_options(poolstat_executor PUBLIC -fexperimental-library)
+  endif()
+endif()
+
 # One translation unit: the path of a task is inlined across the parts, and the standard headers are parsed once.
 set_target_properties(poolstat_executor PROPERTIES
   EXPORT_NAME executor UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0 EXPORT_COMPILE_COMMANDS OFF)

@@ -1,7 +1,6 @@
 #pragma once
 
-#include <cxxabi.h>
-
+#include <exception>
 #include <poolstat/drainable.hpp>
 
 namespace poolstat::detail {
@@ -10,11 +9,10 @@ namespace poolstat::detail {
 inline void call_on_overrun(const CloseOptions& options, CloseResult& result) {
   try {
     if (options.on_overrun) options.on_overrun();
-  } catch (const abi::__forced_unwind&) {
-    throw;
   } catch (const std::exception& error) {
     result.failed.push_back({.name = "on_overrun callback", .detail = error.what()});
   } catch (...) {
+    if (!std::current_exception()) throw;  // the unwinding of pthread_exit, which must go on
     result.failed.push_back({.name = "on_overrun callback"});
   }
 }

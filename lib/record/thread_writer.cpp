@@ -3,6 +3,8 @@
 #include <pthread.h>
 #include <unistd.h>
 
+#include "record/thread_id.hpp"
+
 namespace poolstat::record {
 namespace {
 
@@ -24,7 +26,8 @@ constinit ThreadWriter* first_writer = nullptr;
 
 }  // namespace
 
-ThreadWriter::ThreadWriter() : recorder_(Recorder::instance()), block_(recorder_.lease<ThreadBlock>()), tid_(gettid()) {
+ThreadWriter::ThreadWriter()
+    : recorder_(Recorder::instance()), block_(recorder_.lease<ThreadBlock>()), tid_(own_thread_id()) {
   block_->tid.set(static_cast<std::uint64_t>(tid_));
 }
 

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <nlohmann/json.hpp>
 #include <set>
+#include <sstream>
 
 namespace poolstat::service {
 namespace {
@@ -30,6 +31,18 @@ std::size_t limit_of(const std::string& key, const Json& value) {
   return value.get<std::size_t>();
 }
 
+// Reads the number at the start of `text`, whatever the locale, and returns the rest.
+const char* parse_decimal(const std::string& text, double& number) {
+#ifdef __cpp_lib_to_chars
+  return std::from_chars(text.data(), text.data() + text.size(), number, std::chars_format::fixed).ptr;
+#else  // libc++ 19 has from_chars only for integers
+  const std::string digits = text.substr(0, text.find_first_not_of("0123456789."));
+  std::istringstream stream(digits);
+  stream.imbue(std::locale::classic());
+  return stream >> number && stream.eof() ? text.data() + digits.size() : text.data();
+#endif
+}
+
 // Zero is refused here because some pools refuse it, and a file must be known to be good before any pool is changed.
 Duration duration_of(const std::string& key, const Json& value) {
   static const std::map<std::string_view, double> seconds_in = {
@@ -37,8 +50,7 @@ Duration duration_of(const std::string& key, const Json& value) {
   double seconds = value.is_number() ? value.get<double>() : 0;
   if (value.is_string()) {
     const auto& text = value.get_ref<const std::string&>();
-    const auto unit =
-        seconds_in.find(std::from_chars(text.data(), text.data() + text.size(), seconds, std::chars_format::fixed).ptr);
+    const auto unit = seconds_in.find(parse_decimal(text, seconds));
     seconds = unit != seconds_in.end() ? seconds * unit->second : 0;
   }
   if (!(seconds > 0)) refuse_value(key, value, R"(a duration above zero, such as "500ms", "30s" or "2m")");

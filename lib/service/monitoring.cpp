@@ -1,4 +1,4 @@
-#include <signal.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <atomic>
@@ -46,7 +46,7 @@ class OwnRecord final : private record::Liveness {
   }
 
  private:
-  [[nodiscard]] bool thread_exists(std::int32_t tid) const override { return tgkill(pid_, tid, 0) == 0; }
+  [[nodiscard]] bool thread_exists(std::int32_t tid) const override { return syscall(SYS_tgkill, pid_, tid, 0) == 0; }
   [[nodiscard]] bool process_is_alive() const override { return true; }
 
   const pid_t pid_ = getpid();

@@ -3,6 +3,7 @@
 #include <typeinfo>
 
 #include "record/had_memory_for.hpp"
+#include "record/thread_id.hpp"
 #include "service/drain_deadline.hpp"
 #include "service/phase_runner.hpp"
 
@@ -131,7 +132,7 @@ void PhaseRunner::close_part(const Phase& phase, std::size_t part_index, Closing
   const CloseOptions options{closing.limits.drain, closing.limits.cancel, on_overrun, skip_drain_.get_token()};
 
   // If no thread could be started the closes run in turn, and the first must not wait for the others to begin.
-  if (closing.joint_drain && gettid() == leader_) closing.joint_drain->shut_down_members();
+  if (closing.joint_drain && record::own_thread_id() == leader_) closing.joint_drain->shut_down_members();
   if (pool != nullptr && typeid(*pool) == typeid(Executor)) {  // a derived class may have a close() of its own
     part.supervision.extend_drain = [&] { return closing.deadline.extend(); };
     part.supervision.cancel_limit = [&] { return closing.deadline.cancel_limit(); };

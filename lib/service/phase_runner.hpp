@@ -6,6 +6,7 @@
 #include <stop_token>
 
 #include "executor/supervised_close.hpp"
+#include "record/thread_id.hpp"
 #include "service/budget.hpp"
 #include "service/phase_thread.hpp"
 #include "service/progress.hpp"
@@ -73,7 +74,7 @@ class PhaseRunner {
   Progress& progress_;
   ReportThread& reports_;
   record::LifecycleWriter& record_;
-  const pid_t leader_ = gettid();
+  const pid_t leader_ = record::own_thread_id();
   std::stop_source skip_drain_;
   std::vector<PossibleFailure> possible_failures_;
   std::atomic<int> unterminated_ = 0;     // drainables whose close has begun, and whose work is not known to have ended

@@ -1,10 +1,10 @@
 #include "service/phase_thread.hpp"
 
-#include <cxxabi.h>
-#include <unistd.h>
+#include <exception>
 
 #include "executor/os/thread.hpp"
 #include "record/had_memory_for.hpp"
+#include "record/thread_id.hpp"
 
 namespace poolstat::service {
 
@@ -20,7 +20,7 @@ PhaseThread::~PhaseThread() {
 
 void PhaseThread::run() {
   const auto finish = [this] {
-    record_.remove_thread(gettid());
+    record_.remove_thread(record::own_thread_id());
     detail::sanitizer_release(&is_done_);
     is_done_ = true;
     wake_event_.notify();
@@ -29,16 +29,17 @@ void PhaseThread::run() {
     error_.emplace("no memory");  // fits the small-string buffer, so it needs no allocation
     record::had_memory_for([&] { *error_ = why; });
   };
-  record_.add_thread(gettid());
+  record_.add_thread(record::own_thread_id());
   try {
     body_();
-  } catch (const abi::__forced_unwind&) {
-    fail("its thread was ended");
-    finish();
-    throw;
   } catch (const std::exception& error) {
     fail(error.what());
   } catch (...) {
+    if (!std::current_exception()) {  // the unwinding of pthread_exit, which must go on
+      fail("its thread was ended");
+      finish();
+      throw;
+    }
     fail("an exception that is not a std::exception");
   }
   finish();

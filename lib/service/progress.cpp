@@ -1,5 +1,6 @@
 #include "service/progress.hpp"
 
+#include "record/thread_id.hpp"
 #include "service/text_output.hpp"
 
 namespace poolstat::service {
@@ -60,7 +61,7 @@ void Progress::add_phase(std::string_view name, std::vector<const Executor*> poo
 }
 
 void Progress::begin() {
-  record_.set_leader(gettid());
+  record_.set_leader(record::own_thread_id());
   record_.begin(*trigger_.fired_at());
   systemd_.stopping();
 }

@@ -10,6 +10,8 @@
 #include <optional>
 #include <utility>
 
+#include "record/thread_id.hpp"
+
 namespace poolstat::service {
 namespace {
 
@@ -45,7 +47,7 @@ bool has_flag(const struct sigaction& action, unsigned flag) {
 
 void forward(Link& link, siginfo_t* info, void* context) {
   if (has_flag(link.displaced, SA_RESETHAND) && link.is_spent.exchange(true)) return;
-  link.forwarding_thread = gettid();
+  link.forwarding_thread = record::own_thread_id();
   if (has_flag(link.displaced, SA_SIGINFO)) {
     link.displaced.sa_sigaction(link.signal, info, context);
   } else {
@@ -56,7 +58,7 @@ void forward(Link& link, siginfo_t* info, void* context) {
 
 void handle(Link& link, siginfo_t* info, void* context) {
   const int saved_errno = errno;
-  const auto is_forwarding = [self = gettid(), &link](const Link& other) {
+  const auto is_forwarding = [self = record::own_thread_id(), &link](const Link& other) {
     return other.forwarding_thread == self && other.signal == link.signal;
   };
   const bool is_heard = signal_listener.load()(link.signal, std::ranges::any_of(links, is_forwarding));

@@ -37,7 +37,11 @@ class ScopedQuietWrites {
 }  // namespace
 
 std::string_view describe(std::errc error) {
+#if __GLIBC_PREREQ(2, 32)
   const char* text = strerrordesc_np(static_cast<int>(error));
+#else
+  const char* text = std::strerror(static_cast<int>(error));
+#endif
   return text != nullptr ? text : "Unknown error";
 }
 

@@ -91,7 +91,8 @@ class ScopedTracingByChildren {
 // A program that ignores SIGCHLD, or reaps every child, makes waitpid fail. The child has ended in that case too, and
 // `status` is left as it was.
 bool ends_by(pid_t child, Time deadline, int& status) {
-  pollfd ending{.fd = static_cast<int>(syscall(SYS_pidfd_open, child, 0)), .events = POLLIN};
+  constexpr long pidfd_open_call = 434;  // on x86-64 and arm64 alike; headers before Linux 5.3 lack the name
+  pollfd ending{.fd = static_cast<int>(syscall(pidfd_open_call, child, 0)), .events = POLLIN};
   const Span longest_sleep = ending.fd >= 0 ? Span(1min) : Span(10ms);
   bool has_ended = false;
   for (;;) {
@@ -105,7 +106,11 @@ bool ends_by(pid_t child, Time deadline, int& status) {
 }
 
 Line describe_death(std::string_view path, int signal) {
+#if __GLIBC_PREREQ(2, 32)
   const char* name = sigabbrev_np(signal);
+#else
+  const char* name = signal == SIGSYS ? "SYS" : nullptr;
+#endif
   Line text = name != nullptr ? Line(path, " was killed by SIG", name) : Line(path, " was killed by signal ", signal);
   if (signal == SIGSYS)
     text.append(": it inherits this process's system call filter, such as systemd's SystemCallFilter=");

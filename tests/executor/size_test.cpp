@@ -5,6 +5,7 @@
 #include <sstream>
 
 #include "record/kernel_text.hpp"
+#include "record/thread_id.hpp"
 #include "support/catch.hpp"
 #include "support/in_process.hpp"
 
@@ -32,7 +33,7 @@ TEST_CASE("14 the last thread never leaves a task behind") {
 
 TEST_CASE("14 an idle worker sleeps with no time-out") {
   Executor pool({.core_threads = 1});
-  const std::string task = "/proc/self/task/" + std::to_string(pool.submit(gettid).get());
+  const std::string task = "/proc/self/task/" + std::to_string(pool.submit(record::own_thread_id).get());
   CHECK(eventually([&] {
     std::string call, address, operation, value, timeout;
     std::istringstream(record::kernel_text(task + "/syscall")) >> call >> address >> operation >> value >> timeout;

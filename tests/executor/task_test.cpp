@@ -4,6 +4,7 @@
 
 #include <thread>
 
+#include "record/thread_id.hpp"
 #include "support/catch.hpp"
 #include "support/in_process.hpp"
 
@@ -19,7 +20,7 @@ int sleeper() { return sleep_until_stopped(), 0; }
 TEST_CASE("36 an exception goes to the future or else to the error handler") {
   Log log;
   Executor pool({.core_threads = 1, .hooks = log.errors()});
-  const pid_t worker = pool.submit(gettid).get();
+  const pid_t worker = pool.submit(record::own_thread_id).get();
   CHECK(error_of([&] { pool.submit("read", fail).get(); }) == "boom");
   pool.submit("unread", fail).wait();
   pool.post("posted", fail);
@@ -27,7 +28,7 @@ TEST_CASE("36 an exception goes to the future or else to the error handler") {
     const Blocker blocker(pool);
     pool.submit("dropped", fail);
   }
-  CHECK(pool.submit(gettid).get() == worker);
+  CHECK(pool.submit(record::own_thread_id).get() == worker);
   CHECK(log.text() == "unread: boom posted: boom dropped: boom");
   CHECK(pool.ledger().failed == 4);
 }

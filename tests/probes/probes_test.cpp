@@ -8,6 +8,7 @@
 #include <system_error>
 #include <thread>
 
+#include "record/thread_id.hpp"
 #include "support/catch.hpp"
 #include "support/in_process.hpp"
 
@@ -19,7 +20,7 @@ using record::WaitKind;
 std::uint64_t address_of(const auto& object) { return reinterpret_cast<std::uintptr_t>(&object); }
 
 std::vector<record::HeldLock> own_locks() {
-  return Onlooker().thread([](const record::Thread& thread) { return thread.tid == gettid(); }).locks;
+  return Onlooker().thread([](const record::Thread& thread) { return thread.tid == record::own_thread_id(); }).locks;
 }
 
 bool sleeps(pid_t tid) { return state_of(tid) == 'S'; }
@@ -231,10 +232,10 @@ TEST_CASE("the record says who last notified before or during a wait") {
     return thread.wait.kind == WaitKind::condition && sleeps(thread.tid);
   };
   REQUIRE(eventually([&] { return std::ranges::count_if(Onlooker().read().threads, is_asleep) == 2; }));
-  CHECK(Onlooker().waiter(WaitKind::condition).wait.last_notifier->tid == gettid());
+  CHECK(Onlooker().waiter(WaitKind::condition).wait.last_notifier->tid == record::own_thread_id());
 
   pid_t notifier = 0;
-  on_threads(1, [&] { notifier = gettid(), Lock(mutex, Site::current()), ready->notify_one(); });
+  on_threads(1, [&] { notifier = record::own_thread_id(), Lock(mutex, Site::current()), ready->notify_one(); });
   REQUIRE(eventually([&] { return woken == 1; }));
   CHECK(Onlooker().waiter(WaitKind::condition).wait.last_notifier->tid == notifier);
   ready->notify_all();
@@ -253,7 +254,7 @@ TEST_CASE("the record names each hold that is outstanding") {
   const record::HoldCounter seen = onlooker.read().hold_counters.at(0);
   CHECK((seen.name == "requests" && seen.object == wait.object && seen.count == 1 && seen.released == 1));
   CHECK((seen.holds.at(0).detail == "POST /pay" && seen.holds[0].site.line == site.line() &&
-         seen.holds[0].tid == gettid()));
+         seen.holds[0].tid == record::own_thread_id()));
   leaked.release();
   waiter.join();
   CHECK(requests.count() == 0);
@@ -316,7 +317,7 @@ TEST_CASE("InterruptibleIo breaks a blocking call whether the request comes befo
     {
       const this_task::InterruptibleIo scope;
       gate();
-      worker = gettid();
+      worker = record::own_thread_id();
       if (call == 0) result = read(sockets.ends[0], &byte, 1);
       if (call == 1) result = recv(sockets.ends[0], &byte, 1, 0);
       if (call == 2) result = accept(listener, nullptr, nullptr);

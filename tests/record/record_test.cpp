@@ -11,6 +11,7 @@
 #include <thread>
 
 #include "record/task_recorder.hpp"
+#include "record/thread_id.hpp"
 #include "support/catch.hpp"
 #include "support/in_process.hpp"
 
@@ -122,8 +123,10 @@ TEST_CASE("the history tells a task's life once and in order") {
   std::vector<record::Event> events = onlooker.events();
   std::erase_if(events, [](const record::Event& event) { return event.name != "tale"; });
   REQUIRE(events.size() == 4);
-  CHECK((events[0].kind == EventKind::submitted && events[0].tid == gettid() && events[0].pool_name == "story"));
-  CHECK((events[1].kind == EventKind::started && events[1].task == events[0].task && events[1].tid != gettid()));
+  CHECK((events[0].kind == EventKind::submitted && events[0].tid == record::own_thread_id() &&
+         events[0].pool_name == "story"));
+  CHECK((events[1].kind == EventKind::started && events[1].task == events[0].task &&
+         events[1].tid != record::own_thread_id()));
   CHECK((events[2].kind == EventKind::finished && events[2].outcome == record::Outcome::succeeded));
   CHECK((events[3].kind == EventKind::rejected && events[3].detail == "shut down"));
   CHECK(onlooker.events().empty());
