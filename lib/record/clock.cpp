@@ -29,11 +29,13 @@ Time monotonic_now() {
   return std::chrono::seconds(time.tv_sec) + Time(time.tv_nsec);
 }
 
-Ticks read_clock([[maybe_unused]] ClockSource source) {
+Ticks read_clock(ClockSource source) {
+  if (source != ClockSource::counter) return static_cast<Ticks>(monotonic_now().count());
 #ifdef __x86_64__
-  if (source == ClockSource::counter) return __builtin_ia32_rdtsc();
+  return __builtin_ia32_rdtsc();
+#else
+  return 0;  // only a reader asks, for a record that an x86-64 process wrote
 #endif
-  return static_cast<Ticks>(monotonic_now().count());
 }
 
 ClockReading read_both_clocks(ClockSource source) {

@@ -23,6 +23,7 @@ namespace {
 constexpr std::size_t first_piece_bytes = std::size_t{256} << 10U;
 constexpr std::size_t largest_piece_bytes = std::size_t{8} << 20U;
 static_assert(largest_piece_bytes >= max_block_bytes);
+static_assert(first_piece_bytes % (std::size_t{64} << 10U) == 0, "each piece must start on a page of any size");
 
 // Field 22 of /proc/self/stat. The second field is a name, which may hold spaces and brackets.
 std::uint64_t own_start_ticks() {

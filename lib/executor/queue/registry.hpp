@@ -49,7 +49,13 @@ class RemovalGuard {
   RemovalGuard& operator=(const RemovalGuard&) = delete;
   ~RemovalGuard() {
     const std::lock_guard control(pool_.control);
-    if (pool_.shutdown.state() != PoolState::running && pool_.queue.registered_count() == 0) pool_.workers.wake_all();
+    if (pool_.shutdown.state() == PoolState::running) return;
+    // A worker may have emptied another lane's registry just now. It counts under the producer lock before it sleeps,
+    // so counting under that lock here ensures that one of the two threads sees both removals.
+    std::unique_lock producer(pool_.queue.producer_lock);
+    const bool is_empty = pool_.queue.registered_count() == 0;
+    producer.unlock();
+    if (is_empty) pool_.workers.wake_all();
   }
 
  private:
