@@ -59,6 +59,7 @@ if(POOLSTAT_SANITIZE)
   target_compile_definitions(poolstat_test_in_process PUBLIC POOLSTAT_SANITIZED)
 else()  # a sanitizer needs operator new for itself
   target_sources(executor_test PRIVATE support/allocations.cpp)
+  include(record/ordering/ordering.cmake)
   poolstat_add_test(faults LINK poolstat_test_in_process poolstat::probes poolstat::service
     SOURCES faults/async_memory_test.cpp faults/memory_test.cpp faults/resources_test.cpp faults/service_test.cpp support/allocations.cpp)
   if(POOLSTAT_BUILD_DURABLE)

@@ -1,0 +1,6 @@
+function(poolstat_give_tests_newer_functions)
+  foreach(target poolstat_test_child lifecycle_test)
+    target_compile_options(${target} PRIVATE -include ${CMAKE_CURRENT_FUNCTION_LIST_DIR}/old_glibc.hpp)
+  endforeach()
+endfunction()
+cmake_language(DEFER CALL poolstat_give_tests_newer_functions)
