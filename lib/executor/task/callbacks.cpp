@@ -23,7 +23,8 @@ void Callbacks::report_hook_error(const char* hook, const std::exception_ptr& er
   report_error(task, error);
 }
 
-void Callbacks::report_error(const TaskInfo& task, const std::exception_ptr& error) const {
+// Flattened callers would otherwise copy all of this for each hook that they call, which doubles the time to compile.
+[[gnu::noinline]] void Callbacks::report_error(const TaskInfo& task, const std::exception_ptr& error) const {
   if (!hooks_.on_error) return print_error(task, error);
   const this_task::Uninterrupted uninterrupted;
   try {
