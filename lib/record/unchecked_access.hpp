@@ -17,12 +17,12 @@ namespace poolstat::record {
 class UncheckedAccess {
  public:
   UncheckedAccess() {
-    if (tsan_ignore_begin != nullptr) tsan_ignore_begin(__FILE__, __LINE__);
+    if (tsan_ignore_begin != nullptr) tsan_ignore_begin(__builtin_FILE(), __LINE__);
   }
   UncheckedAccess(const UncheckedAccess&) = delete;
   UncheckedAccess& operator=(const UncheckedAccess&) = delete;
   ~UncheckedAccess() {
-    if (tsan_ignore_end != nullptr) tsan_ignore_end(__FILE__, __LINE__);
+    if (tsan_ignore_end != nullptr) tsan_ignore_end(__builtin_FILE(), __LINE__);
   }
 };
 
