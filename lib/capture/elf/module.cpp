@@ -9,10 +9,10 @@ namespace poolstat::capture {
 namespace {
 
 std::string build_id_in(const Elf64_Phdr& notes, Address bias, Memory& code) {
-  constexpr std::uint64_t notes_limit = 4096, id_limit = 64;
+  constexpr std::uint64_t search_limit = 4096, id_limit = 64;
   const std::uint64_t alignment = notes.p_align == 8 ? 8 : 4;
   const auto aligned = [&](std::uint64_t offset) { return (offset + alignment - 1) / alignment * alignment; };
-  for (std::uint64_t at = 0; at < std::min(notes.p_filesz, notes_limit);) {
+  for (std::uint64_t at = 0; at < std::min(notes.p_filesz, search_limit);) {
     const Address start = bias + notes.p_vaddr;
     const auto note = code.read<Elf64_Nhdr>(start + at);
     if (!note) break;

@@ -6,7 +6,7 @@ namespace poolstat::capture {
 namespace {
 
 constexpr std::size_t entry_limit = 4096, longest_name = 512, java_frame_limit = 256;
-constexpr std::int64_t word = sizeof(Address);
+constexpr std::int64_t slot_size = sizeof(Address);
 
 }  // namespace
 
@@ -178,7 +178,7 @@ std::string HotSpot::name_of_method(Address method) const {
   const Address constant_part = field(method, {"Method::_constMethod"});
   const Address pool = field(constant_part, {"ConstMethod::_constants"});
   const Address slot = pool + entry({"ConstantPool"}).value_or(0) +
-                       word * field<std::uint16_t>(constant_part, {"ConstMethod::_name_index"});
+                       slot_size * field<std::uint16_t>(constant_part, {"ConstMethod::_name_index"});
   std::string holder = text_of(field(field(pool, {"ConstantPool::_pool_holder"}), {"Klass::_name"}));
   const std::string name = text_of(read_or_zero(memory_, slot));
   std::ranges::replace(holder, '/', '.');
@@ -192,24 +192,24 @@ std::vector<std::string> HotSpot::methods_of(const JavaThread& thread) const {
   Address sp = field(anchor, {"JavaFrameAnchor::_last_Java_sp"}),
           fp = field(anchor, {"JavaFrameAnchor::_last_Java_fp"});
   Address pc = field(anchor, {"JavaFrameAnchor::_last_Java_pc"});
-  if (pc == 0) pc = read_or_zero(memory_, sp - word);
+  if (pc == 0) pc = read_or_zero(memory_, sp - slot_size);
   std::vector<std::string> methods;
   for (std::size_t count = 0; sp != 0 && count < java_frame_limit; ++count) {
     const Address blob = code_blob_at(pc);
     const std::string kind = space_.code().read_string(field(blob, {"CodeBlob::_name"}), longest_name);
     Address method = 0;
     if (kind == "Interpreter") {
-      method = read_or_zero(memory_, fp - 3 * word);
-      sp = read_or_zero(memory_, fp - word);
-      pc = read_or_zero(memory_, fp + word);
+      method = read_or_zero(memory_, fp - 3 * slot_size);
+      sp = read_or_zero(memory_, fp - slot_size);
+      pc = read_or_zero(memory_, fp + slot_size);
       fp = read_or_zero(memory_, fp);
     } else {
       const int words = field<int>(blob, {"CodeBlob::_frame_size"});
       if (blob == 0 || words <= 0) break;
       if (kind.ends_with("nmethod")) method = field(blob, {"nmethod::_method", "CompiledMethod::_method"});
-      sp += words * word;
-      pc = read_or_zero(memory_, sp - word);
-      fp = read_or_zero(memory_, sp - 2 * word);
+      sp += words * slot_size;
+      pc = read_or_zero(memory_, sp - slot_size);
+      fp = read_or_zero(memory_, sp - 2 * slot_size);
     }
     if (method == 0) continue;
     std::string name = name_of_method(method);
