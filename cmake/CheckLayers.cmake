@@ -46,8 +46,8 @@ set(parts
   "executor/queue    os/ task/ worker/ pool.hpp"
   "executor/async    os/ task/ queue/ worker/ pool.hpp overrun.hpp")
 set(system_folders arpa linux netinet sys)
-set(system_headers cpuid cxxabi dirent dlfcn elf endian fcntl link malloc poll pthread sched semaphore signal spawn
-                   termios unistd unwind x86intrin)
+set(system_headers cpuid cxxabi dirent dlfcn elf endian fcntl link malloc netdb poll pthread sched semaphore signal
+                   spawn termios unistd unwind x86intrin)
 list(JOIN system_folders | system_folders)
 list(JOIN system_headers | system_headers)
 

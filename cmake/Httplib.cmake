@@ -14,6 +14,7 @@ if(TARGET PkgConfig::httplib)
     target_link_libraries(poolstat_httplib INTERFACE crypto)
   endif()
 else()
-  find_path(httplib_header_dir httplib.h HINTS ${POOLSTAT_HTTPLIB_DIR} REQUIRED NO_CACHE)
+  set(httplib_header_dir ${POOLSTAT_HTTPLIB_DIR})  # A cross build would search only its sysroot.
+  find_path(httplib_header_dir httplib.h REQUIRED NO_CACHE)
   target_include_directories(poolstat_httplib SYSTEM INTERFACE ${httplib_header_dir})
 endif()

@@ -34,7 +34,7 @@ endfunction()
 
 # A layer that users never include. Its headers are named from lib/, as in "capture/capture.hpp".
 function(poolstat_add_layer name)
-  if(name STREQUAL "record")  # shared if the libraries are, for they must all write to one record
+  if(name MATCHES "^(record|reader)$")  # shared if the libraries are, for one record and one SIGBUS handler
     add_library(poolstat_${name} ${ARGN})
   else()
     add_library(poolstat_${name} STATIC ${ARGN})

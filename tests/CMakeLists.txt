@@ -11,12 +11,16 @@ else()
   target_link_libraries(poolstat_test_main INTERFACE Catch2::Catch2WithMain)
 endif()
 
-# poolstat_add_test(name SOURCES ... LINK ... [LABEL all]). Every test case runs in a process of its own, with a
-# time-out. The label "all" marks those that need a server or another runtime: only ./dev test --all runs them.
+# poolstat_add_test(name SOURCES ... LINK ... [LABEL all] [COST n]). Every test case runs in a process of its own, with
+# a time-out. The label "all" marks those that need a server or another runtime: only ./dev test --all runs them. Tests
+# with a high cost start first, so that no long one is left to run alone at the end.
 function(poolstat_add_test name)
-  cmake_parse_arguments(arg "" "LABEL" "SOURCES;LINK" ${ARGN})
+  cmake_parse_arguments(arg "" "LABEL;COST" "SOURCES;LINK" ${ARGN})
   if(NOT arg_LABEL)
     set(arg_LABEL light)
+  endif()
+  if(NOT arg_COST)
+    set(arg_COST 0)
   endif()
   add_executable(${name}_test ${arg_SOURCES})
   poolstat_configure(${name}_test)
@@ -26,7 +30,16 @@ function(poolstat_add_test name)
   # Only a backstop, for each wait in a test has a limit of its own. Some tests need 20 s of a processor, and on a
   # crowded machine get a fifteenth of one.
   if(NOT CMAKE_CROSSCOMPILING)  # Finding the tests runs the program.
-    catch_discover_tests(${name}_test TEST_PREFIX "${name}: " PROPERTIES TIMEOUT 900 LABELS ${arg_LABEL})
+    catch_discover_tests(${name}_test TEST_PREFIX "${name}: "
+      PROPERTIES TIMEOUT 900 LABELS ${arg_LABEL} COST ${arg_COST})
+  endif()
+endfunction()
+
+# The cases of NAME_test with the tag [.long], which repeat a shorter test many more times. ./dev test --long runs them.
+function(poolstat_add_long_tests name)
+  if(POOLSTAT_TEST_ALL)
+    add_test(NAME "${name}: the long runs" COMMAND ${name}_test [long])
+    set_tests_properties("${name}: the long runs" PROPERTIES TIMEOUT 1800 LABELS long)
   endif()
 endfunction()
 
@@ -38,7 +51,7 @@ target_include_directories(poolstat_test_child PUBLIC .)
 add_library(poolstat_test_in_process STATIC support/in_process.cpp)
 poolstat_configure(poolstat_test_in_process)
 target_compile_options(poolstat_test_in_process PRIVATE -O0 -g1)
-target_link_libraries(poolstat_test_in_process PUBLIC poolstat::executor poolstat_record poolstat_test_child)
+target_link_libraries(poolstat_test_in_process PUBLIC poolstat::executor poolstat_reader poolstat_test_child)
 
 add_executable(record_place record/record_place.cpp)
 poolstat_configure(record_place)
@@ -60,7 +73,7 @@ if(POOLSTAT_SANITIZE)
 else()  # a sanitizer needs operator new for itself
   target_sources(executor_test PRIVATE support/allocations.cpp)
   include(record/ordering/ordering.cmake)
-  poolstat_add_test(faults LINK poolstat_test_in_process poolstat::probes poolstat::service
+  poolstat_add_test(faults COST 60 LINK poolstat_test_in_process poolstat::probes poolstat::service
     SOURCES faults/async_memory_test.cpp faults/memory_test.cpp faults/resources_test.cpp faults/service_test.cpp support/allocations.cpp)
   if(POOLSTAT_BUILD_DURABLE)
     target_sources(faults_test PRIVATE faults/jobs_test.cpp)

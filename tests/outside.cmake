@@ -16,7 +16,7 @@ set(under_test ordered_shutdown poolstat_tool poolstat_hangs poolstat_test_targe
 find_package(nlohmann_json REQUIRED)
 find_path(POOLSTAT_VALIJSON valijson/validator.hpp REQUIRED)
 
-poolstat_add_test(capture LINK poolstat_test_tool poolstat_capture
+poolstat_add_test(capture COST 40 LINK poolstat_test_tool poolstat_capture
   SOURCES capture/harm_test.cpp capture/program_state_test.cpp capture/stacks_test.cpp capture/titles_test.cpp
           capture/waits_test.cpp)
 poolstat_add_test(diagnose LINK poolstat_calls poolstat_diagnose
@@ -25,11 +25,13 @@ poolstat_add_test(diagnose LINK poolstat_calls poolstat_diagnose
 poolstat_add_test(render LINK poolstat_test_tool nlohmann_json::nlohmann_json
   SOURCES render/schema_test.cpp render/views_test.cpp)
 target_include_directories(render_test SYSTEM PRIVATE ${POOLSTAT_VALIJSON})
-poolstat_add_test(tool LINK poolstat_test_tool nlohmann_json::nlohmann_json
+poolstat_add_test(tool COST 80 LINK poolstat_test_tool nlohmann_json::nlohmann_json
   SOURCES tool/commands_test.cpp tool/ending_test.cpp tool/post_mortem_test.cpp tool/snapshot_test.cpp
           tool/suspended_test.cpp tool/ci_test.cpp tool/failed_reads_test.cpp tool/targets_test.cpp
           tool/instrumented_test.cpp tool/released_test.cpp tool/unmodified_test.cpp tool/untrusted_test.cpp)
-poolstat_add_test(catalogue SOURCES tool/catalogue_test.cpp LINK poolstat_test_tool)
+poolstat_add_test(catalogue COST 40 SOURCES tool/catalogue_test.cpp LINK poolstat_test_tool)
+poolstat_add_long_tests(capture)
+poolstat_add_long_tests(tool)
 foreach(test capture catalogue render tool)
   add_dependencies(${test}_test ${under_test})
 endforeach()
@@ -44,7 +46,7 @@ function(poolstat_add_sample_tests prefix label)
     cmake_path(GET source STEM name)
     add_test(NAME "${prefix}: ${name}" COMMAND catalogue_test [sample])
     set_tests_properties("${prefix}: ${name}"
-      PROPERTIES ENVIRONMENT POOLSTAT_SAMPLE=${source} TIMEOUT 900 LABELS ${label})
+      PROPERTIES ENVIRONMENT POOLSTAT_SAMPLE=${source} TIMEOUT 900 LABELS ${label} COST 50)
   endforeach()
 endfunction()
 poolstat_add_sample_tests(sample light ${PROJECT_SOURCE_DIR}/samples/hangs/*.cpp)
@@ -68,7 +70,7 @@ if(POOLSTAT_TEST_ALL)
 
   add_subdirectory(libraries)
   poolstat_add_sample_tests(library all libraries/*.cpp libraries/*.rs)
-  poolstat_add_test(world LABEL all LINK poolstat_test_tool
+  poolstat_add_test(world LABEL all COST 70 LINK poolstat_test_tool
     SOURCES capture/cores_test.cpp capture/other_systems_test.cpp capture/surroundings_test.cpp render/browser_test.cpp
             capture/compilers_test.cpp runtimes/python_test.cpp servers/scenes_test.cpp servers/servers_test.cpp)
   include(runtimes/runtimes.cmake)

@@ -46,7 +46,7 @@ poolstat_add_layer(capture
   waits/call_wait.cpp waits/foreign_libc.cpp waits/futex_wait.cpp waits/live_threads.cpp waits/thread_directory.cpp
   waits/timeouts.cpp)
 target_link_libraries(poolstat_capture
-  PUBLIC poolstat_model poolstat_record
+  PUBLIC poolstat_model poolstat_reader
   PRIVATE ${processor_libraries} PkgConfig::libdeflate PkgConfig::libdw PkgConfig::libunwind ZLIB::ZLIB Threads::Threads
           ${POOLSTAT_LIBIBERTY})
 target_include_directories(poolstat_capture SYSTEM PRIVATE ${POOLSTAT_LIBIBERTY_HEADERS})

@@ -1,4 +1,4 @@
-set(sources
+add_library(poolstat_executor
   errors.cpp executor.cpp joint_drain.cpp pool.cpp settings.cpp shutdown.cpp shutdown_tasks.cpp supervised_close.cpp
   async/coroutine_task.cpp async/join.cpp async/parallel_for.cpp async/serial_queue.cpp async/suspensions.cpp
   async/task_group.cpp async/waiting_task.cpp
@@ -9,7 +9,6 @@ set(sources
   task/stored_options.cpp task/task.cpp task/task_state.cpp task/this_task.cpp
   timer/sleeping_coroutines.cpp timer/timer_thread.cpp timer/timers.cpp
   worker/runner.cpp worker/work_loop.cpp worker/workers.cpp)
-add_library(poolstat_executor ${sources})
 add_library(poolstat::executor ALIAS poolstat_executor)
 poolstat_configure(poolstat_executor)
 target_include_directories(poolstat_executor PUBLIC
@@ -25,21 +24,8 @@ if(CMAKE_CXX_COMPILER_ID MATCHES Clang AND CMAKE_CXX_COMPILER_VERSION VERSION_LE
   endif()
 endif()
 
-# One translation unit: the path of a task is inlined across the parts, and the standard headers are parsed once.
-set_target_properties(poolstat_executor PROPERTIES
-  EXPORT_NAME executor UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0 EXPORT_COMPILE_COMMANDS OFF)
 target_compile_options(poolstat_executor PRIVATE -fno-semantic-interposition)
 
-# Gives editors and clang-tidy a command for each file. A strict build also proves that each compiles on its own.
-if(CMAKE_EXPORT_COMPILE_COMMANDS)
-  add_library(poolstat_executor_files OBJECT ${sources})
-  poolstat_configure(poolstat_executor_files)
-  target_compile_options(poolstat_executor_files PRIVATE -O0 -g0)
-  target_link_libraries(poolstat_executor_files PRIVATE poolstat_executor poolstat_record)
-  if(NOT POOLSTAT_WARNINGS_AS_ERRORS)
-    set_target_properties(poolstat_executor_files PROPERTIES EXCLUDE_FROM_ALL ON)
-  endif()
-endif()
-
+set_target_properties(poolstat_executor PROPERTIES EXPORT_NAME executor)
 install(TARGETS poolstat_executor EXPORT poolstat)
 install(DIRECTORY include/ TYPE INCLUDE)

@@ -6,7 +6,7 @@ add_library(poolstat::service ALIAS poolstat_service)
 poolstat_configure(poolstat_service)
 target_include_directories(poolstat_service PUBLIC
   $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
-target_link_libraries(poolstat_service PUBLIC poolstat_executor PRIVATE poolstat_record)
+target_link_libraries(poolstat_service PUBLIC poolstat_executor PRIVATE poolstat_reader)
 include(monitoring.cmake)
 
 set_target_properties(poolstat_service PROPERTIES EXPORT_NAME service)

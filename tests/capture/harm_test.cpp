@@ -33,7 +33,7 @@ void check_signal_count(Child& target, int sent) {
   CHECK_FALSE(contains(target.output(), "[" + std::to_string(sent + 1) + "]"));
 }
 
-TEST_CASE("500 looks do not wake a blocked thread") {
+void look_at_blocked(int looks) {
   const NamelessLibc libc;
   Child target(libc.launch({target_path("sensitive"), "blocked"}));
   target.settle();
@@ -45,13 +45,17 @@ TEST_CASE("500 looks do not wake a blocked thread") {
   };
   const Words before = schedules();
   REQUIRE(before.size() == 5);
-  for (int look = 0; look < 500; ++look) {
+  for (int look = 0; look < looks; ++look) {
     const Words arguments = look % 10 == 0 ? Words{target.id(), "--window", "1ms"} : Words{"stacks", target.id()};
     REQUIRE(run_tool(arguments).status == 0);
   }
   CHECK(target.output() == "ready\n");
   CHECK(schedules() == before);
 }
+
+TEST_CASE("100 looks do not wake a blocked thread") { look_at_blocked(100); }
+
+TEST_CASE("500 looks do not wake a blocked thread", "[.long]") { look_at_blocked(500); }
 
 void look_at_busy(const std::string& mode, int looks) {
   const NamelessLibc libc;
@@ -66,7 +70,11 @@ void look_at_busy(const std::string& mode, int looks) {
   CHECK(with_stack > looks / 2);
 }
 
-TEST_CASE("500 looks give a busy event loop no EINTR and no short write") { look_at_busy("event-loop", 500); }
+TEST_CASE("150 looks give a busy event loop no EINTR and no short write") { look_at_busy("event-loop", 150); }
+
+TEST_CASE("500 looks give a busy event loop no EINTR and no short write", "[.long]") {
+  look_at_busy("event-loop", 500);
+}
 
 TEST_CASE("a thread that computes between large writes gets no short write") { look_at_busy("bursts", 100); }
 

@@ -33,18 +33,10 @@ if(POOLSTAT_BUILD_TOOL)
   list(APPEND under_test poolstat_tool)
 endif()
 
-# This one takes minutes, so it is hidden from the quick tests.
-function(add_kill_test name)
-  if(POOLSTAT_TEST_ALL)
-    add_test(NAME "${name}: 1000 SIGKILLs lose no job" COMMAND ${name}_test [kills])
-    set_tests_properties("${name}: 1000 SIGKILLs lose no job" PROPERTIES TIMEOUT 1800 LABELS all COST 100)  # starts first
-  endif()
-endfunction()
-
 poolstat_add_test(sqlite SOURCES sqlite_sharing_test.cpp sqlite_test.cpp LINK durable_suite)
 target_compile_definitions(sqlite_test PRIVATE RECEIPTS="$<TARGET_FILE:receipts>")
 add_dependencies(sqlite_test receipts ${under_test})
-add_kill_test(sqlite)
+poolstat_add_long_tests(sqlite)
 
 option(POOLSTAT_TEST_POSTGRESQL "Run the job store's tests on a private PostgreSQL server too" OFF)
 if(POOLSTAT_TEST_POSTGRESQL OR POOLSTAT_BUILD_BENCHMARKS)
@@ -63,7 +55,7 @@ if(POOLSTAT_TEST_POSTGRESQL)
     LINK durable_suite poolstat_test_postgres)
   set_property(SOURCE postgres_sharing_test.cpp PROPERTY COMPILE_DEFINITIONS PGBOUNCER="${POOLSTAT_PGBOUNCER}")
   add_dependencies(postgres_test ${under_test})
-  add_kill_test(postgres)
+  poolstat_add_long_tests(postgres)
 endif()
 
 if(POOLSTAT_TEST_ALL)

@@ -80,7 +80,7 @@ TEST_CASE_METHOD(KillFixture, "50 SIGKILLs lose no job, and leave no order or ba
   kill_and_check(50);
 }
 
-TEST_CASE_METHOD(KillFixture, "1000 SIGKILLs lose no job, and leave no order or batch half committed", "[.kills]") {
+TEST_CASE_METHOD(KillFixture, "1000 SIGKILLs lose no job, and leave no order or batch half committed", "[.long]") {
   kill_and_check(1000);
 }
 

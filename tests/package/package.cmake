@@ -6,10 +6,11 @@ function(poolstat_add_package_test name)
 endfunction()
 
 if(POOLSTAT_BUILD_DURABLE)
-  poolstat_add_package_test(package SOURCES package/layers_test.cpp package/manual_test.cpp package/package_test.cpp)
+  poolstat_add_package_test(package COST 40
+    SOURCES package/layers_test.cpp package/manual_test.cpp package/package_test.cpp)
   if(TARGET poolstat_static AND POOLSTAT_TEST_ALL)
     # With an empty ccache these compile the libraries again.
-    poolstat_add_package_test(builds SOURCES package/builds_test.cpp LABEL all)
+    poolstat_add_package_test(builds SOURCES package/builds_test.cpp LABEL all COST 90)
   endif()
 
   # The tests build the consumer. This lets the compiler's warnings and clang-tidy see it too.

@@ -37,5 +37,7 @@ foreach(python /usr/bin/python3 ${POOLSTAT_PYTHONS})
   foreach(program IN LISTS programs)
     cmake_path(GET program STEM name)
     poolstat_add_world_test("${version}: ${name}" scene POOLSTAT_SCENE=${program} POOLSTAT_PYTHON=${python})
+    # These only wait. One at a time from the start, they overlap with the tests that compute.
+    set_tests_properties("${version}: ${name}" PROPERTIES RESOURCE_LOCK python COST 100)
   endforeach()
 endforeach()

@@ -74,12 +74,12 @@ TEST_CASE("run finds a deadlock between the side threads of a shell's child") {
   CHECK(report.findings.front().id == FindingId::deadlock);
 }
 
-TEST_CASE("heavy lock contention is no deadlock in 200 runs") {
+void look_at_contention(int looks) {
   const NamelessLibc libc;
   Child target(libc.launch({sample_path("contended_locks")}));
   target.wait_for_output("ready");
   int saw_owner = 0;
-  for (int look = 0; look < 200; ++look) {
+  for (int look = 0; look < looks; ++look) {
     const Verdict verdict = ask_tool({target.id(), "--window", "2ms", "--no-stop"});
     INFO(verdict.text);
     REQUIRE(verdict.exit_status == 0);
@@ -90,6 +90,10 @@ TEST_CASE("heavy lock contention is no deadlock in 200 runs") {
   }
   CHECK(saw_owner > 0);
 }
+
+TEST_CASE("heavy lock contention is no deadlock in 50 runs") { look_at_contention(50); }
+
+TEST_CASE("heavy lock contention is no deadlock in 200 runs", "[.long]") { look_at_contention(200); }
 
 }  // namespace
 }  // namespace poolstat::test

@@ -23,6 +23,6 @@ endif()
 install(TARGETS poolstat_tool EXPORT poolstat)
 
 include(monitoring.cmake)
-if(POOLSTAT_STATIC_TOOL OR (POOLSTAT_TEST_ALL AND NOT BUILD_SHARED_LIBS))
+if(POOLSTAT_STATIC_TOOL OR NOT BUILD_SHARED_LIBS)
   include(static.cmake)
 endif()

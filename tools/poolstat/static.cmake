@@ -3,14 +3,14 @@ if(BUILD_SHARED_LIBS)
   message(FATAL_ERROR "POOLSTAT_STATIC_TOOL needs BUILD_SHARED_LIBS=OFF")
 endif()
 
-add_executable(poolstat_static $<TARGET_OBJECTS:poolstat_tool>)
+add_executable(poolstat_static static_libc.cpp $<TARGET_OBJECTS:poolstat_tool>)
 poolstat_configure(poolstat_static)
 set_target_properties(poolstat_static PROPERTIES OUTPUT_NAME poolstat-static LINKER_LANGUAGE CXX
                                                  RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 add_dependencies(poolstat_static poolstat_tool)
 
 # By file, for the targets would bring their shared dependencies along.
-foreach(layer capture diagnose calls render model metrics durable executor record)
+foreach(layer capture diagnose calls render model metrics durable executor reader record)
   if(TARGET poolstat_${layer})
     list(APPEND archives $<TARGET_FILE:poolstat_${layer}>)
   endif()
@@ -31,5 +31,14 @@ else()
   target_include_directories(poolstat_static SYSTEM PRIVATE $<TARGET_PROPERTY:fmt::fmt,INTERFACE_INCLUDE_DIRECTORIES>)
 endif()
 target_link_libraries(poolstat_static PRIVATE -Wl,--start-group ${archives} ${system_archives} -Wl,--end-group)
-target_link_options(poolstat_static PRIVATE -static -Wl,--strip-debug)
-install(TARGETS poolstat_static)
+target_link_options(poolstat_static PRIVATE -static LINKER:--strip-debug,--gc-sections)
+
+# static_libc.cpp replaces these. glibc has the linker warn of any other function that would load a shared object.
+target_link_options(poolstat_static PRIVATE
+  LINKER:--wrap=dlopen,--wrap=dlerror,--wrap=getaddrinfo,--wrap=freeaddrinfo,--fatal-warnings)
+
+if(POOLSTAT_STATIC_TOOL)
+  install(TARGETS poolstat_static)
+elseif(NOT POOLSTAT_TEST_ALL)
+  set_target_properties(poolstat_static PROPERTIES EXCLUDE_FROM_ALL ON)
+endif()
