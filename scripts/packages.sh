@@ -13,6 +13,7 @@ all_test_packages=("${bench_packages[@]}" clang-19 libdebuginfod1 libabsl-dev li
   rabbitmq-server librabbitmq-dev musl-tools libmosquitto-dev libssl-dev libuv1-dev libzmq3-dev qtbase5-dev
   libcurl4-openssl-dev libev-dev libevent-dev libhiredis-dev libmicrohttpd-dev libnng-dev librdkafka-dev
   libboost1.81-dev python3-dev golang-go:go cargo:cargo librust-tokio-dev)
+package_packages=(liblzma-dev libbz2-dev dpkg-dev file debian-archive-keyring)
 fuzz_packages=(clang-19 libclang-rt-19-dev gdb)
 
 cache=${XDG_CACHE_HOME:-$HOME/.cache}/poolstat
@@ -50,6 +51,7 @@ need_newer_glibc() {
   [[ -f $newer_glibc/libc.so.6 ]] && return
   echo "Fetching Debian 13's glibc into $cache"
   local mirror work
+  # shellcheck disable=SC2016 # This is a variable of apt's.
   mirror=$(apt-get indextargets --format '$(REPO_URI)' --no-release-info | grep -m1 '/debian/$')
   work=$(mktemp -d)
   mkdir -p "$work/lists/partial" "$cache"

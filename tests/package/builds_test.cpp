@@ -59,12 +59,31 @@ TEST_CASE("the static tool needs no shared library, and gives verdicts and error
   CHECK(run({{tool, "check", hang.id()}}).status == 3);  // by way of an exception
 }
 
+TEST_CASE("the static tool gives a verdict with nothing in its file system but /proc") {
+  const ScopedFolder root;
+  fs::copy(build_folder() + "/poolstat-static", root / "poolstat");
+  const Result verdict = run({{source_path("tests/package/in_empty_root.sh"), root.path(), sample_path("lock_cycle"),
+                               "--window", "200ms", "--json"}});
+  INFO(verdict.output << verdict.errors);
+  CHECK(verdict.status == 1);
+  CHECK(contains(verdict.output, "\"deadlock\""));
+  CHECK(contains(verdict.output, "lock_cycle.cpp"));
+}
+
+TEST_CASE("the static tool says that it cannot load libpq") {
+  const Result result =
+      run({{build_folder() + "/poolstat-static", "jobs", "postgresql:///shop?host=/nowhere", "list"}});
+  CHECK(result.status == 3);
+  CHECK(contains(result.errors, "the static poolstat"));
+}
+
 TEST_CASE("the .deb names its dependencies, and what it holds runs") {
   const ScopedFolder scratch;
   succeed({CPACK, "--config", build_folder() + "/CPackConfig.cmake", "-B", scratch.path(), "-D",
            "CPACK_DEBIAN_FILE_NAME=poolstat.deb", "-D", "CPACK_DEBIAN_COMPRESSION_TYPE=zstd"});
   CHECK(contains(succeed({"dpkg-deb", "--field", scratch / "poolstat.deb", "Depends"}), "libdw1"));
   succeed({"dpkg-deb", "--extract", scratch / "poolstat.deb", scratch / "root"});
+  CHECK_FALSE(fs::exists(scratch / "root/usr/bin/.debug"));
 
   Child service({{sample_path("healthy_service")}});
   service.wait_for_output("ready");

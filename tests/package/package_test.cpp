@@ -18,6 +18,19 @@ TEST_CASE("another project finds the installed package, and the installed tool r
   check_service(scratch / "consumer/service", scratch);
 }
 
+TEST_CASE("the installed tool is stripped, and binutils find its debug information") {
+  const ScopedFolder scratch;
+  succeed({CMAKE, "--install", build_folder(), "--prefix", "/opt/poolstat"}, {"DESTDIR=" + scratch.path().string()});
+  const std::string tool = scratch / "opt/poolstat/bin/poolstat";
+  const std::string sections = succeed({"readelf", "--sections", "--wide", "--debug-dump=no-follow-links", tool});
+  CHECK(contains(sections, ".gnu_debuglink"));
+  CHECK_FALSE(contains(sections, ".symtab"));
+  CHECK_FALSE(contains(sections, ".debug_info"));
+
+  const std::string name_main = R"(addr2line -f -e "$0" $(nm "$1" | awk '$3 == "main" { print $1 }'))";
+  CHECK(succeed({"sh", "-c", name_main, tool, tool_path()}).starts_with("main\n"));
+}
+
 TEST_CASE("pkg-config gives all that a plain compiler command needs") {
   const ScopedFolder scratch;
   succeed({CMAKE, "--install", build_folder(), "--prefix", scratch / "prefix"});
@@ -35,7 +48,7 @@ TEST_CASE("a plain build is optimised, and BUILD_TESTING=OFF needs no Catch2") {
            "-DCMAKE_DISABLE_FIND_PACKAGE_Catch2=ON", "-DCMAKE_EXPORT_COMPILE_COMMANDS=ON"});
   const std::string commands = read_file(scratch / "build/compile_commands.json");
   CHECK(contains(commands, " -O2 "));
-  CHECK(contains(commands, "tools/poolstat/main.cpp"));
+  CHECK(contains(commands, "tools/poolstat/command_line.cpp"));
   CHECK_FALSE(contains(commands, "_test.cpp"));
 }
 
