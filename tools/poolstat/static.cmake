@@ -16,8 +16,8 @@ foreach(layer capture diagnose calls render model metrics durable executor reade
   endif()
 endforeach()
 # libgcc_eh goes before libunwind, which would otherwise take over C++ exceptions.
-set(system_archives -lstdc++ -lgcc_eh ${libdw_STATIC_LDFLAGS} -lcapstone -ldeflate -liberty -lunwind-generic -lunwind -llzma
-  -lz -pthread)
+set(system_archives -lstdc++ -lgcc_eh ${libdw_STATIC_LDFLAGS} ${capstone_STATIC_LDFLAGS} -ldeflate -liberty
+  -lunwind-generic -lunwind -llzma -lz -pthread)
 if(POOLSTAT_BUILD_DURABLE)
   list(APPEND system_archives -lsqlite3)
 endif()
