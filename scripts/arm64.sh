@@ -34,3 +34,10 @@ need_arm64() {
   need_packages g++-aarch64-linux-gnu
   unpack_arm64 "$arm64_root" "${arm64_libraries[@]}" nlohmann-json3-dev libcli11-dev catch2 libvalijson-dev
 }
+
+# configure_quick_arm64 FOLDER: for a tool that is slow but quick to build, and for clang-tidy.
+configure_quick_arm64() {
+  cmake -S . -B "$1" -G Ninja --log-level=WARNING --toolchain cmake/arm64.cmake -DCMAKE_SYSROOT="$arm64_root" \
+    -DCMAKE_CXX_COMPILER_LAUNCHER=ccache -DCMAKE_EXPORT_COMPILE_COMMANDS=ON -DPOOLSTAT_WARNINGS_AS_ERRORS=ON \
+    -DPOOLSTAT_QUICK_BUILD=ON -DBUILD_TESTING=OFF -DPOOLSTAT_BUILD_SERVE=OFF
+}

@@ -7,7 +7,7 @@ kernel_root=$cache/arm64-kernel
 
 need_arm64_machine() {
   need_packages qemu-system-arm cpio
-  unpack_arm64 "$guest_root" busybox libstdc++6 libdw1 libunwind8 libfmt9 libdeflate0
+  unpack_arm64 "$guest_root" busybox libstdc++6 libdw1 libunwind8 libfmt9 libdeflate0 libsqlite3-0
   unpack_arm64 "$kernel_root" linux-image-cloud-arm64
 }
 
