@@ -2,7 +2,7 @@
 # What a build for arm64 needs on a machine of another kind. Source packages.sh first.
 
 arm64_root=$cache/arm64
-arm64_libraries=(libc6-dev libstdc++6 libunwind-dev libdw-dev libcapstone-dev zlib1g-dev libdeflate-dev libiberty-dev
+arm64_libraries=(libc6-dev libstdc++6 libunwind-dev libdw-dev zlib1g-dev libdeflate-dev libiberty-dev
   libfmt-dev libcpp-httplib-dev libsqlite3-dev libpq-dev liblzma-dev libbz2-dev libzstd-dev)
 
 # unpack_arm64 FOLDER PACKAGE...: unpacks Debian's arm64 packages, and those that they depend on. Nothing is installed,

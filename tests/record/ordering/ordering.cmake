@@ -1,5 +1,7 @@
 # The record's own sources under a model of weak memory. hooks.hpp says why they are compiled as if for a sanitizer.
 get_target_property(sources poolstat_record SOURCES)
+get_target_property(reader_sources poolstat_reader SOURCES)
+list(APPEND sources ${reader_sources})
 list(TRANSFORM sources PREPEND ${PROJECT_SOURCE_DIR}/lib/record/ REGEX "^[^/]")
 add_library(poolstat_record_hooked STATIC ${sources})
 poolstat_configure(poolstat_record_hooked)
