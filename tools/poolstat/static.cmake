@@ -33,6 +33,11 @@ endif()
 target_link_libraries(poolstat_static PRIVATE -Wl,--start-group ${archives} ${system_archives} -Wl,--end-group)
 target_link_options(poolstat_static PRIVATE -static LINKER:--strip-debug,--gc-sections)
 
+# Capstone has a table of its decoders, in which a null entry means that one is left out. These are 3 MB together.
+foreach(processor AArch64 ARM EVM M680X M68K Mips PPC Sparc SystemZ TMS320C64x XCore)
+  target_link_options(poolstat_static PRIVATE LINKER:--defsym=${processor}_global_init=0,--defsym=${processor}_option=0)
+endforeach()
+
 # static_libc.cpp replaces these. glibc has the linker warn of any other function that would load a shared object.
 target_link_options(poolstat_static PRIVATE
   LINKER:--wrap=dlopen,--wrap=dlerror,--wrap=getaddrinfo,--wrap=freeaddrinfo,--fatal-warnings)
