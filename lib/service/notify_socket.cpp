@@ -8,6 +8,8 @@
 #include <cstddef>
 #include <cstdlib>
 
+#include "service/text_output.hpp"
+
 namespace poolstat::service {
 
 NotifySocket::NotifySocket() {
@@ -39,6 +41,8 @@ bool NotifySocket::send(std::string_view message) const {
                                 reinterpret_cast<const sockaddr*>(&address_), address_bytes_) >= 0;
   const int error = errno;
   if (descriptor >= 0) close(descriptor);
+  if (!is_sent && error == EAFNOSUPPORT && message.starts_with("READY=1"))
+    print_message("cannot tell systemd that the service is ready: add AF_UNIX to RestrictAddressFamilies=");
   return is_sent || std::ranges::count(std::array{EAGAIN, EINTR, ENOBUFS, ENOMEM, EMFILE, ENFILE}, error) == 0;
 }
 

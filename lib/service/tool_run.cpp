@@ -6,6 +6,7 @@
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/stat.h>
+#include <sys/statvfs.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -29,20 +30,26 @@ std::string_view search_path() {
   return record::environment_is_trusted() ? record::trusted_variable("PATH") : "/usr/local/bin:/usr/bin";
 }
 
+bool is_on_noexec_mount(const char* path) {
+  struct statvfs mount{};
+  return statvfs(path, &mount) == 0 && (mount.f_flag & ST_NOEXEC) != 0;
+}
+
 std::string find_tool(std::filesystem::path tool) {
   if (tool.empty()) tool = record::trusted_variable("POOLSTAT_TOOL");
   if (tool.empty()) tool = "poolstat";
   std::error_code ignored;
   if (tool.has_parent_path()) return std::filesystem::absolute(tool, ignored);
+  std::string forbidden;  // A program that this process may not run. Trying it gives a better message than none.
   for (std::string_view rest = search_path(); !rest.empty();) {
     const std::string_view folder = rest.substr(0, rest.find(':'));
     rest.remove_prefix(std::min(rest.size(), folder.size() + 1));
     const std::filesystem::path candidate = folder / tool;
-    if (candidate.is_absolute() && is_regular_file(candidate, ignored) && access(candidate.c_str(), X_OK) == 0) {
-      return candidate;
-    }
+    if (!candidate.is_absolute() || !is_regular_file(candidate, ignored)) continue;
+    if (access(candidate.c_str(), X_OK) == 0) return candidate;
+    if (forbidden.empty() && is_on_noexec_mount(candidate.c_str())) forbidden = candidate;
   }
-  return {};
+  return forbidden;
 }
 
 // Leaves out LD_PRELOAD and NOTIFY_SOCKET, which are meant for the service and not for the poolstat command.
@@ -180,6 +187,8 @@ Line ToolRun::run(bool exiting, const PathText& save_to, Time deadline) {
   pid_t child = 0;
   const int error = posix_spawn(&child, path_.c_str(), &actions_, &attributes_,
                                 const_cast<char* const*>(arguments.data()), environment_pointers_.data());
+  if (error == EACCES && is_on_noexec_mount(path_.c_str()))
+    return Line("cannot start ", path_, ": it is on a noexec mount (in a unit, add it to ExecPaths=)");
   if (error != 0) return Line("cannot start ", path_, ": ", describe(std::errc(error)));
   int status = 0;
   if (ends_by(child, deadline, status)) return WIFSIGNALED(status) ? describe_death(path_, WTERMSIG(status)) : Line();

@@ -49,7 +49,7 @@ TEST_CASE("the shop takes orders, follows its settings, and ends cleanly under p
   write_file(state / "pools.json", R"({"pools": {"orders": {"max_threads": 5}}})");
   shop.wait_for_metric(R"(executor_pool_max_threads{name="orders"})", 5);
 
-  CHECK(run_tool({"stop", shop.process.id(), "--grace", "22s", "--kill"}).status == 0);
+  CHECK(run_tool({"stop", shop.process.id(), "--signal-all", "--grace", "22s", "--kill"}).status == 0);
   CHECK(shop.process.wait() == 0);
 }
 
@@ -92,10 +92,25 @@ TEST_CASE("under poolstat run, a shop that nobody stops leaves a report and stat
   CHECK(contains(read_file(state / "hang.html"), "shop"));
 }
 
+TEST_CASE("stop --signal-all ends a parent that waits for its child, even if both are stopped") {
+  Child parent({{"sh", "-c", R"(trap : TERM; sh -c 'echo ready; exec sleep 600'; true)"}});
+  parent.settle();
+  for (const pid_t member : parent.family()) kill(member, SIGSTOP);
+  CHECK(run_tool({"stop", parent.id(), "--signal-all", "--grace", "1m", "--kill"}).status == 0);
+  CHECK(parent.wait() == 0);
+}
+
+TEST_CASE("stop needs no process only where systemd says that the service has ended") {
+  const Result ended = run({{tool_path(), "stop", "--kill"}, {"SERVICE_RESULT=success", "EXIT_CODE=exited"}});
+  CHECK(ended.status == 0);
+  CHECK(ended.errors.empty());
+  CHECK(run({{tool_path(), "stop", "--kill"}, {"SERVICE_RESULT=success"}}).status == 2);
+}
+
 TEST_CASE("systemd accepts the shop's unit") {
   std::string unit = read_file(source_path("samples/shop/shop.service"));
   for (const auto& [installed, built] :
-       {std::pair<std::string, std::string>("/usr/local/bin/shop", shop_path()), {"/usr/bin/poolstat", tool_path()}}) {
+       {std::pair<std::string, std::string>("/usr/local/bin/shop", shop_path()), {"+poolstat", "+" + tool_path()}}) {
     unit.replace(unit.find(installed), installed.size(), built);
   }
   const ScopedFolder folder;

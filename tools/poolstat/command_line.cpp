@@ -2,6 +2,7 @@
 
 #include <CLI/CLI.hpp>
 #include <charconv>
+#include <cstdlib>
 #include <map>
 
 #include "output.hpp"
@@ -29,6 +30,9 @@ model::Span parse_duration(const std::string& option, const std::string& text, s
 }
 
 constexpr const char* or_a_selector = ", --name, --pidfile, --unit or --container";
+
+// systemd runs ExecStop even after a service has ended by itself. It then leaves $MAINPID out, and sets these two.
+bool service_has_ended() { return std::getenv("SERVICE_RESULT") != nullptr && std::getenv("EXIT_CODE") != nullptr; }
 
 class Parser {
  public:
@@ -86,6 +90,8 @@ class Parser {
       arguments_.signal = *signal;
     };
     ending.add_option_function<std::string>("--signal", take_signal, "The signal to send (TERM)")->type_name("SIGNAL");
+    ending.add_flag("--signal-all", arguments_.signals_all,
+                    "Signal its descendants too, and follow with SIGCONT, as systemd does");
     add_time_limit(ending, "--max-grace", arguments_.max_grace,
                    "Wait past --grace while there is progress, up to this");
     ending.add_flag("--kill", arguments_.kill, "Kill it and its descendants after the report");
@@ -139,6 +145,8 @@ class Parser {
         if (has_pid) throw CLI::ValidationError("the command comes before the PID");
         const CLI::App& command = *app_.get_subcommands().front();
         refuse_foreign_options(command);
+        if (command.get_name() == "stop" && arguments_.pid == 0 && !arguments_.selector && service_has_ended())
+          return ExitStatus::ok;
         check_target(command);
         check_max_grace(command);
         return Invocation{commands_.at(&command), arguments_};

@@ -45,7 +45,7 @@ struct Arguments {
   std::optional<model::Span> max_grace, timeout, idle_timeout;
   std::uint32_t repeat = 1;
   int signal = SIGTERM;
-  bool kill = false;
+  bool signals_all = false, kill = false;
   std::vector<std::string> command;
   JobsArguments jobs;
   TopArguments top;

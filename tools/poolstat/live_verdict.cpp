@@ -1,10 +1,29 @@
 #include "live_verdict.hpp"
 
+#include <algorithm>
 #include <csignal>
 
+#include "capture/procfs/system_call_filter.hpp"
 #include "diagnose/diagnose.hpp"
 
 namespace poolstat::tool {
+namespace {
+
+// Only a stop with ptrace gives the stack of a running thread, and @system-service does not allow that call.
+void name_forbidding_filter(model::Snapshot& snapshot) {
+  const auto lacks_stack = [](const model::Thread& thread) {
+    return thread.state == model::ThreadState::running && !thread.stack;
+  };
+  const auto has_such_thread = [&](const model::Process& process) {
+    return process.refusal.empty() && std::ranges::any_of(process.threads, lacks_stack);
+  };
+  if (std::ranges::none_of(snapshot.processes, has_such_thread) || !capture::filter_forbids_ptrace()) return;
+  snapshot.unknowns.insert(snapshot.unknowns.begin(),
+                           "a system call filter forbids ptrace, which the stack of a running thread needs (in a "
+                           "unit, add SystemCallFilter=ptrace)");
+}
+
+}  // namespace
 
 model::SavedSnapshot capture_for_verdict(const std::function<capture::Targets()>& find_targets,
                                          const Arguments& arguments, bool exiting) {
@@ -28,6 +47,7 @@ model::SavedSnapshot capture_for_verdict(const std::function<capture::Targets()>
       snapshot.processes.front().ended = true;
     }
   }
+  if (options.may_stop) name_forbidding_filter(snapshot);
   if (!arguments.shows_values) model::remove_values(snapshot);
   // How the process treats SIGTERM explains nothing if it was sent another signal.
   if (arguments.signal != SIGTERM) snapshot.processes.front().term_signal.reset();

@@ -1,10 +1,9 @@
 #include "run_report.hpp"
 
-#include <linux/capability.h>
-
 #include <thread>
 
-#include "capture/procfs/files.hpp"
+#include "capture/procfs/access.hpp"
+#include "capture/procfs/read_failure.hpp"
 #include "diagnose/diagnose.hpp"
 #include "github_actions.hpp"
 #include "isolated_job.hpp"
@@ -52,12 +51,10 @@ void look_and_report(CommandTree& tree, const Overrun& overrun, const Arguments&
   print_hang(hang, text, overrun);
 }
 
-// Yama's scope 1 lets a process without CAP_SYS_PTRACE look only at its descendants. A helper would be a sibling.
-bool only_an_ancestor_may_look() {
+// A helper is a sibling of the command, and Yama may admit only an ancestor.
+bool must_look_without_helper() {
   try {
-    if (capture::read_text("/proc/sys/kernel/yama/ptrace_scope") != "1\n") return false;
-    const std::string status = capture::read_text("/proc/self/status").value_or("");
-    return (capture::parse_number(capture::field(status, "CapEff"), 16).value_or(0) >> CAP_SYS_PTRACE & 1U) == 0;
+    return capture::only_an_ancestor_may_look();
   } catch (const capture::ReadFailure&) {
     return false;
   }
@@ -94,7 +91,7 @@ void report_overrun(CommandTree& tree, const Overrun& overrun, Arguments argumen
   const auto work = [&] { look_and_report(tree, overrun, arguments); };
   const model::Span limit = time_limit_for_report(arguments);
   unexplained.explanation =
-      only_an_ancestor_may_look() ? perform_guarded(work, tree.processes(), limit) : perform_isolated(work, limit);
+      must_look_without_helper() ? perform_guarded(work, tree.processes(), limit) : perform_isolated(work, limit);
   if (unexplained.explanation.empty()) return;
   perform_here(
       [&] { print_hang(unexplained, "poolstat: " + render::printable(unexplained.explanation) + "\n", overrun); });

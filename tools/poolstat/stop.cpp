@@ -72,7 +72,8 @@ class Stopper {
     }
     tree_.refresh();
     capture::Records records(proc_);  // now, so that they can tell what it leaves undone
-    process_.send(arguments_.signal);
+    send(arguments_.signal);
+    if (arguments_.signals_all) send(SIGCONT);
     signalled_at_ = Clock::now();
 
     if (ends_in_time()) {
@@ -85,6 +86,13 @@ class Stopper {
   }
 
  private:
+  // A descendant that may not be signalled is reported later, among those that are left.
+  void send(int signal) {
+    process_.send(signal);
+    if (!arguments_.signals_all) return;
+    for (const model::Pid descendant : tree_.descendants()) tree_.send(descendant, signal);
+  }
+
   bool all_end_within(Clock::duration span) {
     if (ended_after_) {
       std::this_thread::sleep_for(span);

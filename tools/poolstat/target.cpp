@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "capture/procfs/access.hpp"
 #include "capture/procfs/cgroup_text.hpp"
 #include "capture/procfs/pid_file.hpp"
 #include "capture/procfs/process_search.hpp"
@@ -67,6 +68,7 @@ void list_candidates(const Selector& selector, const Candidates& candidates) {
 }  // namespace
 
 bool find_target(Arguments& arguments) {
+  if (arguments.pid != 0) capture::refuse_if_hidden(arguments.pid);
   if (!arguments.selector) return true;
   const Candidates candidates = candidates_for(*arguments.selector);
   if (candidates.size() > 1) {

@@ -1,6 +1,7 @@
 #include "capture/procfs/system_call_filter.hpp"
 
 #include <sys/prctl.h>
+#include <sys/ptrace.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -24,6 +25,12 @@ bool filter_tolerates(void (*call)()) {
     if (errno != EINTR) return false;
   }
   return WIFEXITED(status);
+}
+
+bool filter_forbids_ptrace() {
+  // No thread has the id 0, so the kernel's own answer is ESRCH.
+  return !filter_tolerates([] { ptrace(PTRACE_SEIZE, 0, nullptr, 0L); }) ||
+         (ptrace(PTRACE_SEIZE, 0, nullptr, 0L) != 0 && errno != ESRCH);
 }
 
 }  // namespace poolstat::capture

@@ -8,4 +8,7 @@ namespace poolstat::capture {
 // must do no harm and be safe after fork.
 [[nodiscard]] bool filter_tolerates(void (*call)());
 
+// True if the filter answers ptrace with an error or kills for it.
+[[nodiscard]] bool filter_forbids_ptrace();
+
 }  // namespace poolstat::capture

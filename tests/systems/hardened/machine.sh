@@ -37,13 +37,13 @@ need_machine() {
 # Lifecycle's, therefore hold however slow or loaded the host is.
 boot() {
   local disk=$1.img
-  truncate -s "$(($(du -sLm "$1" | cut -f1) * 5 / 4 + 200))M" "$disk"
+  truncate -s "$(($(du -sm "$1" | cut -f1) * 5 / 4 + 200))M" "$disk"
   /usr/sbin/mke2fs -q -t ext4 -O ^has_journal -d "$1" "$disk"
   local start='mount -t devtmpfs none /dev; mount /dev/nvme0n2 /usr/local; exec /usr/local/init'
-  timeout --foreground 3h qemu-system-x86_64 -accel tcg -icount shift=0 -smp 2 -m 2G -nodefaults -nic none \
+  timeout --foreground 3h qemu-system-x86_64 -accel tcg -icount shift=0 -m 2G -nodefaults -nic none \
     -display none -no-reboot -serial "file:$2" -serial stdio -device nvme,serial=disks \
     -drive "if=none,id=root,format=raw,snapshot=on,file=$machine/root.img" -device nvme-ns,drive=root \
     -drive "if=none,id=local,format=raw,cache=unsafe,file=$disk" -device nvme-ns,drive=local \
     -kernel "$machine/vmlinuz" \
-    -append "root=/dev/nvme0n1 rw rootwait console=ttyS0 quiet panic=-1 mitigations=off init=/bin/sh -- -c \"$start\"" </dev/null
+    -append "root=/dev/nvme0n1 rw rootwait console=ttyS0 quiet systemd.show_status=no panic=-1 mitigations=off cryptomgr.notests init=/bin/sh -- -c \"$start\"" </dev/null
 }

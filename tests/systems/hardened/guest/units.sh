@@ -2,7 +2,7 @@
 # The shop's unit under systemd, as it is shipped and with further options.
 
 # What a report on the hung shop says only if it has the stacks.
-stuck_receipt=(STUCK write_receipt shop.cpp: FIFO)
+stuck_receipt=(STUCK write_receipt FIFO)
 
 usual_hardening=(NoNewPrivileges=yes ProtectSystem=strict ProtectHome=yes PrivateTmp=yes PrivateDevices=yes PrivateIPC=yes
   PrivateUsers=yes ProtectProc=invisible ProcSubset=pid ProtectKernelTunables=yes ProtectKernelModules=yes

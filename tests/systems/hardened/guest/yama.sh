@@ -26,7 +26,7 @@ start() {
   pid=$!
   disown
   afterwards kill -KILL "$pid"
-  wait_until grep -q ready sample.log
+  wait_until grep -qs ready sample.log
 }
 
 has_ended() { [[ ! -e /proc/$pid/fd/0 ]]; }
@@ -99,7 +99,7 @@ stops_at_once() {
 watchdog_says() {
   "$1" shop 127.0.0.1 8080 state "$project/samples/shop/pools.json" >shop.log 2>&1 </dev/null &
   local job=$!
-  wait_until grep -q Listening shop.log
+  wait_until grep -qs Listening shop.log
   pid=$(pgrep -x shop)
   afterwards kill -KILL "$pid"
   hang_a_receipt state
