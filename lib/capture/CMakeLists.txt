@@ -2,10 +2,11 @@ find_package(PkgConfig REQUIRED)
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   pkg_check_modules(capstone REQUIRED IMPORTED_TARGET capstone)
   set(processor_libraries PkgConfig::capstone)
-  set(processor_sources arch/x86_64.cpp arch/x86_64_decoder.cpp)
+  set(processor_sources arch/musl_x86_64.cpp arch/x86_64.cpp arch/x86_64_decoder.cpp)
 elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "aarch64|arm64")
   set(processor_sources arch/aarch64.cpp arch/aarch64_calls.cpp arch/aarch64_decoder.cpp
-    arch/aarch64_decoder_arithmetic.cpp arch/aarch64_decoder_memory.cpp unwind/link_register.cpp)
+    arch/aarch64_decoder_arithmetic.cpp arch/aarch64_decoder_memory.cpp unwind/link_register.cpp
+    arch/musl_aarch64.cpp)
 else()
   message(FATAL_ERROR "The poolstat command runs on x86-64 and arm64. -DPOOLSTAT_BUILD_TOOL=OFF builds the libraries alone.")
 endif()
@@ -40,6 +41,8 @@ poolstat_add_layer(capture
   runtimes/runtimes.cpp
   state/choose_threads.cpp state/comparisons.cpp state/loop_reader.cpp state/nearby.cpp state/state_reader.cpp
   state/thread_ties.cpp state/use_index.cpp state/waited_object.cpp
+  procfs/freezer.cpp symbols/c_library.cpp unwind/frame_rules.cpp unwind/bare_frames.cpp
+  waits/glibc_locks.cpp waits/libc_entry.cpp waits/musl_locks.cpp waits/mutex_owner.cpp
   symbols/demangle.cpp symbols/source_index.cpp symbols/symbols.cpp
   unwind/frame_pointer.cpp unwind/moving_threads.cpp unwind/signed_addresses.cpp unwind/stack_table.cpp
   unwind/thread_stop.cpp unwind/unwind_tables.cpp unwind/unwinder.cpp unwind/walked_stacks.cpp

@@ -12,6 +12,7 @@
 #include "capture/observation.hpp"
 #include "capture/procfs/access.hpp"
 #include "capture/procfs/files.hpp"
+#include "capture/procfs/freezer.hpp"
 #include "capture/surroundings.hpp"
 #include "capture/wait_history.hpp"
 #include "model/format.hpp"
@@ -206,6 +207,7 @@ class ProcessObserver {
 
   bool offer(const Observation* first, const Observation& last) {
     model::Snapshot snapshot = assemble(identity_, first, last, sampler_.stacks());
+    mark_if_frozen(proc_, snapshot.processes.front());
     for (const auto* unknowns : {&std::as_const(unknowns_), &last.sample.unknowns}) {
       snapshot.unknowns.insert(snapshot.unknowns.end(), unknowns->begin(), unknowns->end());
     }

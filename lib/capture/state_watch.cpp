@@ -82,7 +82,9 @@ bool StateWatch::stop_in_wait(InspectedThread& thread, bool is_last) {
   const bool is_short_sleep =
       wait.kind == model::WaitKind::sleep && length && *length <= longest_stopped_sleep && (has_woken || is_last);
   const bool is_nameless_futex = wait.kind == model::WaitKind::futex && is_last && !followed_[tid].latest->state.object;
-  if (!is_short_sleep && !is_nameless_futex) return false;
+  const bool has_unread_predicate = wait.kind == model::WaitKind::condition && is_last &&
+                                    followed_[tid].latest->state.if_woken == model::IfWoken::unknown;
+  if (!is_short_sleep && !is_nameless_futex && !has_unread_predicate) return false;
   constexpr std::uint64_t small_write = 512;
   const Transfers transfers = read_transfers(source_.proc, tid);
   const bool ends_soon = is_short_sleep && wait.time_left.value_or(*length - thread.off_cpu.value_or(*length)) < 5ms;

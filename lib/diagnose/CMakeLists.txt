@@ -8,7 +8,7 @@ poolstat_add_layer(diagnose ${rules}
   graph/await_edges.cpp graph/awaited_children.cpp
   graph/chain.cpp graph/components.cpp graph/find_chains.cpp graph/liveness.cpp graph/pool_edges.cpp
   graph/process_edges.cpp graph/root_causes.cpp graph/starts.cpp graph/state_ties.cpp graph/ties.cpp
-  graph/wait_graph.cpp
+  graph/unknown_holders.cpp graph/wait_graph.cpp
   progress/analysis.cpp progress/awaits.cpp progress/transfers.cpp progress/trends.cpp
   text/await_phrases.cpp
   text/ended_overrun.cpp text/fingerprint.cpp text/library_calls.cpp text/phrases.cpp text/state_phrases.cpp

@@ -3,8 +3,10 @@
 #include <algorithm>
 
 #include "diagnose/findings.hpp"
+#include "diagnose/graph/unknown_holders.hpp"
 #include "diagnose/text/ended_overrun.hpp"
 #include "diagnose/text/headline.hpp"
+#include "diagnose/text/phrases.hpp"
 #include "diagnose/text/runtime_phrases.hpp"
 #include "model/names.hpp"
 
@@ -146,6 +148,10 @@ Report diagnose(model::Snapshot taken, bool exiting) {
   } else if ((!chains.exits.empty() || analysis.shutdown_under_way() != nullptr) && !waits_on_purpose) {
     report.summary = "An exit is under way, but what it waits for could not be told" +
                      std::string(target.window > Span::zero() ? "; look again." : " from this file.");
+  } else if (const Thread* waiter = find_waiter_with_unknown_holder(analysis)) {
+    report.summary = fmt::format("A deadlock cannot be ruled out: {} wants {}, and the lock does not show who holds it.",
+                                 who(analysis, *waiter), lock_of(analysis, *waiter));
+    fit_headline(report.summary, report.unknowns);
   } else if (exiting && awaits_its_signal) {
     report.status = Status::ok;
     report.summary = "No exit is under way: its Lifecycle has had no SIGTERM, SIGINT or request_shutdown().";

@@ -82,6 +82,11 @@ if(POOLSTAT_TEST_ALL)
     endforeach()
   endforeach()
 
+  add_custom_command(OUTPUT other_waits_libcxx DEPENDS other_waits.cpp
+    COMMAND ${compile_libcxx} -std=c++20 -O2 -g -pthread -I${PROJECT_SOURCE_DIR}/samples/hangs
+            ${CMAKE_CURRENT_SOURCE_DIR}/other_waits.cpp -o other_waits_libcxx ${link_libcxx})
+  list(APPEND other_samples other_waits_libcxx)
+
   find_program(POOLSTAT_MUSL musl-gcc REQUIRED)
   set(here ${CMAKE_CURRENT_SOURCE_DIR})
   add_custom_command(OUTPUT musl musl_static musl_stripped i386 DEPENDS musl.c i386.c

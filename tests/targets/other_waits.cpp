@@ -1,13 +1,17 @@
 // Waits whose system call does not show what they are for. The argument picks one.
+#include <fcntl.h>
 #include <linux/futex.h>
+#include <sys/mman.h>
 #include <sys/syscall.h>
 
 #include <array>
+#include <atomic>
 #include <condition_variable>
 #include <cstdint>
+#include <future>
 #include <latch>
 #include <mutex>
-#include <vector>
+#include <shared_mutex>
 
 #include "sample.hpp"
 
@@ -72,11 +76,77 @@ void wait_for_completion() {
   syscall(io_uring_enter, ring, 0, 1, get_events | extended_argument, &argument, sizeof argument);
 }
 
+void lock_mutex_in_file(const char* path, bool is_first) {
+  const int file = open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
+  sample::must(ftruncate(file, sizeof(pthread_mutex_t)) == 0);
+  auto* mutex =
+      static_cast<pthread_mutex_t*>(mmap(nullptr, sizeof(pthread_mutex_t), PROT_READ | PROT_WRITE, MAP_SHARED, file, 0));
+  pthread_mutexattr_t attributes;
+  pthread_mutexattr_init(&attributes);
+  pthread_mutexattr_setpshared(&attributes, PTHREAD_PROCESS_SHARED);
+  if (is_first) pthread_mutex_init(mutex, &attributes);
+  if (!is_first) sample::ready();
+  pthread_mutex_lock(mutex);
+}
+
+// libc++ builds all of these on condition variables.
+std::shared_mutex shared_table;
+std::timed_mutex timed_table;
+std::once_flag loaded;
+std::latch holding(1);
+
+int hold_on() {
+  holding.count_down();
+  std::this_thread::sleep_for(1h);
+  return 0;
+}
+
+[[gnu::noinline]] void use(std::string_view what) {
+  if (what == "once") {
+    std::call_once(loaded, hold_on);
+  } else if (what == "static") {
+    [[maybe_unused]] static const int value = hold_on();
+  } else if (what == "shared") {
+    const std::lock_guard guard(shared_table);
+    hold_on();
+  } else {
+    const std::lock_guard guard(timed_table);
+    hold_on();
+  }
+}
+
+void want_what_is_held(std::string_view what) {
+  std::thread([=] {
+    sample::name_thread("holder");
+    use(what);
+  }).detach();
+  holding.wait();
+  sample::ready();
+  use(what);
+}
+
+void make_cycle_of_tables() {
+  const std::lock_guard first(shared_table);
+  std::thread([] {
+    const std::lock_guard held(timed_table);
+    holding.count_down();
+    const std::lock_guard wanted(shared_table);
+  }).detach();
+  holding.wait();
+  sample::ready();
+  const std::lock_guard second(timed_table);
+}
+
 int main(int count, char** words) {
   const std::string_view variant = sample::begin(count, words);
   if (variant.starts_with("inherit")) make_cycle_of_inheriting_mutexes(variant.back() - '0');
   if (variant == "notified") notify_and_keep_the_lock();
+  if (variant.ends_with("-file") && count > 2) lock_mutex_in_file(words[2], variant == "hold-file");
+  if (variant == "once" || variant == "static" || variant == "shared" || variant == "timed") want_what_is_held(variant);
+  if (variant == "cycle") make_cycle_of_tables();
   sample::ready();
+  if (variant == "future") std::promise<void>().get_future().wait();
+  if (variant == "atomic") std::atomic<int>(0).wait(0);
   if (variant.ends_with("waitv")) {
     wait_for_any_futex(variant == "timed-waitv");
   } else if (variant == "ring") {

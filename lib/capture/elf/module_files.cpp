@@ -82,10 +82,13 @@ ScopedDescriptor open_first_match(const std::vector<std::string>& paths, const M
 
 }  // namespace
 
+void ModuleFiles::note(const std::string& text) {
+  if (std::ranges::find(unknowns_, text) == unknowns_.end()) unknowns_.push_back(text);
+}
+
 bool ModuleFiles::is_harmless(const std::string& path) {
   if (std::error_code missing; !std::filesystem::is_other(path, missing)) return true;
-  const std::string note = path + " is not a regular file, and was not opened";
-  if (std::ranges::find(unknowns_, note) == unknowns_.end()) unknowns_.push_back(note);
+  note(path + " is not a regular file, and was not opened");
   return false;
 }
 

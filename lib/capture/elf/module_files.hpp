@@ -37,6 +37,9 @@ class ModuleFiles {
   // False, with a note, for a FIFO or a device: opening a FIFO would hang, and opening a device may have effects.
   bool is_harmless(const std::string& path);
 
+  // Adds to the unknowns, unless they have this text already.
+  void note(const std::string& text);
+
   [[nodiscard]] bool may_use_debuginfod() const { return search_.debuginfod; }
   [[nodiscard]] const std::vector<std::string>& unknowns() const { return unknowns_; }
 

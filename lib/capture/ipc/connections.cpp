@@ -7,6 +7,7 @@
 
 #include "capture/procfs/command_line.hpp"
 #include "capture/procfs/files.hpp"
+#include "capture/procfs/freezer.hpp"
 
 namespace poolstat::capture {
 namespace {
@@ -52,7 +53,7 @@ void name_peer(model::LocalPeer& peer) {
   const auto proc = Proc::find(peer.pid);
   if (!proc) return;
   const model::ThreadState state = proc->first_stat().state;
-  peer.is_stopped = state == model::ThreadState::stopped || state == model::ThreadState::traced;
+  peer.is_stopped = state == model::ThreadState::stopped || state == model::ThreadState::traced || is_frozen(*proc);
   peer.title = title_of(*proc);
 }
 

@@ -143,10 +143,19 @@ void Values::read_arrivals(const Part& part, model::WaitedObject& object) {
 
 void read_pthread_barrier(Address address, Memory& memory, model::WaitedObject& object) {
   struct Barrier {
-    std::uint32_t entered, round_start, count;
+    std::uint32_t entered, round_start, count, sharing;
   };
   const auto barrier = memory.read<Barrier>(address);
-  if (!barrier || barrier->entered - barrier->round_start >= barrier->count) return;
+  // Before glibc 2.23 the last two fields were the arrivals that are missing, and those that are expected.
+  if (barrier && barrier->round_start == 0 && barrier->sharing != 128 && barrier->count - 1 < barrier->sharing - 1 &&
+      barrier->sharing != 0) {
+    object.expected = barrier->sharing;
+    object.missing = barrier->count;
+    return;
+  }
+  // musl's barrier, which counts elsewhere, looks like one that nobody has entered.
+  if (!barrier || barrier->entered == barrier->round_start || barrier->entered - barrier->round_start >= barrier->count)
+    return;
   object.expected = barrier->count;
   object.missing = barrier->count - (barrier->entered - barrier->round_start);
 }

@@ -83,7 +83,15 @@ std::string explain_refusal(const Proc& proc) {
 
 std::string memory_refusal(const Proc& proc) {
   // Reading /proc/PID/syscall needs the same permission as reading memory, and cannot block on a page fault.
-  if (read_text(proc.path("syscall")) || (errno != EACCES && errno != EPERM)) return {};
+  const Pid tid = proc.live_tid();
+  if (read_text(proc.thread_path(tid, "syscall"))) return {};
+  const int error = errno;
+  // The same thread is asked for again, since its files also go when it ends.
+  if (error == ENOENT && proc.live_tid() == tid && proc.is_alive()) {
+    return "cannot look inside process " + std::to_string(proc.pid()) +
+           ": this kernel, like gVisor, has no /proc/PID/syscall, which shows what a thread waits for";
+  }
+  if (error != EACCES && error != EPERM) return {};
   return proc.is_alive() ? explain_refusal(proc) : std::string();
 }
 

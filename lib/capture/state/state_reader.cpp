@@ -83,6 +83,10 @@ class StateReader::Parts {
       add_nearby_quantities(view, objects, statics_);
       // The C++ library's waits on atomics save no register, and many atomics share one futex.
       if (view.is_in_atomic_wait && !view.object) view.reading.lacks_register = true;
+      // Some C libraries save too few registers in a condition wait for its predicate to be read.
+      if (view.wait.kind == model::WaitKind::condition && view.object &&
+          view.reading.state.if_woken == model::IfWoken::unknown && has_unknown_register(view))
+        view.reading.lacks_register = true;
     }
     if (depth != Depth::loops) add_ties(views, objects, memory);
     if (depth == Depth::everything) {
@@ -180,6 +184,11 @@ class StateReader::Parts {
     if (!object || object->missing.value_or(0) <= 0 || object->kind != model::ObjectKind::latch) return;
     view.reading.points = {
         {object->address, {model::TrendKind::count, object->name, true}, static_cast<std::uint64_t>(*object->missing)}};
+  }
+
+  static bool has_unknown_register(const ThreadView& view) {
+    return std::ranges::any_of(processor::preserved_registers,
+                               [&](int number) { return !view.emulated_frames().front().registers.at(number); });
   }
 
   static bool has_subject(const ThreadView& view) {

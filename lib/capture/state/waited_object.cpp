@@ -68,6 +68,13 @@ std::optional<Part> find_object(const ThreadView& view, ObjectMap& objects, Symb
 // glibc keeps the addresses of the condition variable and of its mutex side by side, in case the thread is cancelled.
 Address find_mutex_of_condition(const ThreadView& view, Memory& memory) {
   constexpr std::uint64_t condition_size = 48, most_words = 128;
+  // Before glibc 2.25 the futex word was the second of the condition variable, which had a field for its mutex.
+  if (view.wait.address % sizeof(Address) != 0) {
+    const auto old = memory.read<std::array<std::uint64_t, 6>>(view.wait.address - sizeof(std::uint32_t));
+    const bool is_old = old && (*old)[0] >> 32U == static_cast<std::uint32_t>((*old)[1] + (*old)[2]) &&
+                        (*old)[1] > (*old)[2] && (*old)[1] - (*old)[2] <= static_cast<std::uint32_t>((*old)[5]) / 2;
+    if (is_old) return (*old)[4];
+  }
   const auto caller = std::ranges::find(view.frames, false, &LiveFrame::is_in_libc);
   if (caller == view.frames.end()) return 0;
   const Address sp = view.frames.front().sp();

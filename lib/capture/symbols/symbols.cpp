@@ -13,6 +13,7 @@
 #include "capture/elf/elf_checks.hpp"
 #include "capture/elf/inflated_sections.hpp"
 #include "capture/procfs/files.hpp"
+#include "capture/symbols/c_library.hpp"
 #include "capture/symbols/demangle.hpp"
 #include "capture/symbols/source_index.hpp"
 
@@ -63,6 +64,7 @@ class Symbols::ModuleSymbols {
       if (Elf* elf = file_with_symbols()) inflated_.emplace(elf);
       Dwarf* dwarf = dwfl_module_getdwarf(handle_, &dwarf_bias_);
       throw_if_read_failed();
+      if (dwarf == nullptr) note_unreadable_compression();
       const char* shared_name = "";
       const void* id = nullptr;
       if (dwarf != nullptr) dwelf_dwarf_gnu_debugaltlink(dwarf, &shared_name, &id);
@@ -116,6 +118,22 @@ class Symbols::ModuleSymbols {
     dwfl_module_getsym_info(handle_, 0, &symbol, &start, nullptr, &elf, nullptr);
     throw_if_read_failed();
     return elf;
+  }
+
+  void note_unreadable_compression() {
+    constexpr GElf_Word zstd = 2;  // ELFCOMPRESS_ZSTD, which older headers lack.
+    Elf* elf = file_with_symbols();
+    for (Elf_Scn* next = nullptr; elf != nullptr && (next = elf_nextscn(elf, next)) != nullptr;) {
+      GElf_Shdr header;
+      GElf_Chdr compression;
+      if (gelf_getshdr(next, &header) == nullptr || (header.sh_flags & SHF_COMPRESSED) == 0 ||
+          gelf_getchdr(next, &compression) == nullptr || compression.ch_type != zstd)
+        continue;
+      files_.note("the debug information of " + module_.path() +
+                  " is compressed with zstd, which this build's elfutils cannot read, so files and lines are missing; "
+                  "objcopy --compress-debug-sections=zlib converts it");
+      return;
+    }
   }
 
   void remember_path(const ScopedDescriptor& file) {
@@ -214,6 +232,11 @@ std::optional<Address> Symbols::address_of(const Module& module, std::string_vie
 
 bool Symbols::has_section(const Module& module, std::string_view name) {
   return symbols_of(module).section(name).has_value();
+}
+
+bool Symbols::uses_musl() {
+  if (!uses_musl_ && !space_.mappings().empty()) uses_musl_ = has_musl_code(space_);
+  return uses_musl_.value_or(false);
 }
 
 DebugInfo Symbols::debug_info_at(Address address) {

@@ -42,6 +42,9 @@ class Symbols {
   std::optional<Address> address_of(const Module& module, std::string_view name);
   bool has_section(const Module& module, std::string_view name);
 
+  // Ask only once the process's mappings are known.
+  bool uses_musl();
+
   DebugInfo debug_info_at(Address address);
 
   // Where the module's .eh_frame is loaded, and how long it is. Only its section headers can say.
@@ -54,6 +57,7 @@ class Symbols {
   AddressSpace& space_;
   ModuleFiles& files_;
   std::map<const Module*, std::unique_ptr<ModuleSymbols>> modules_;
+  std::optional<bool> uses_musl_;
 };
 
 }  // namespace poolstat::capture

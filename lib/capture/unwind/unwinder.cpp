@@ -4,9 +4,11 @@
 
 #include <algorithm>
 #include <unordered_map>
+#include <utility>
 
 #include "capture/unwind/frame_pointer.hpp"
 #include "capture/unwind/link_register.hpp"
+#include "capture/unwind/bare_frames.hpp"
 #include "capture/unwind/signed_addresses.hpp"
 #include "capture/unwind/unwind_tables.hpp"
 #include "capture/unwind/walked_stacks.hpp"
@@ -25,7 +27,7 @@ constexpr int return_address_register = processor::link_register.value_or(proces
 
 class Unwinder::Walker {
  public:
-  Walker(AddressSpace& space, Symbols& symbols) : space_(space), tables_(space, symbols), walked_(space) {
+  Walker(AddressSpace& space, Symbols& symbols) : space_(space), tables_(space, symbols), walked_(space), bare_(space, symbols) {
     unw_accessors_t accessors{
         .find_proc_info = find_procedure,
         .put_unwind_info = [](unw_addr_space_t, unw_proc_info_t*, void*) {},
@@ -90,7 +92,7 @@ class Unwinder::Walker {
   bool leave_bare_function(RawStack& result) {
     const RawFrame frame = frame_at(*registers_[processor::program_counter], false);
     const Address sp = *registers_[processor::stack_pointer];
-    if (has_link_register || frame.function_start != 0 || space_.module_at(frame.pc) == nullptr) return false;
+    if (has_link_register || frame.function_start != 0 || space_.module_at(frame.pc) == nullptr || bare_.covers(frame)) return false;
     const auto caller = stack_->read<Address>(sp);
     if (!caller || !space_.is_code(*caller) || !processor::call_before(*caller, space_.code())) return false;
     result.frames.push_back(frame);
@@ -103,10 +105,13 @@ class Unwinder::Walker {
   void walk(unw_cursor_t cursor, bool returned_to, RawStack& result,
             const std::function<void(unw_cursor_t)>& on_frame = {}) {
     Address previous_sp = 0;
+    bool is_fresh = result.frames.empty() && !returned_to;  // The cursor has not moved since it was given registers_.
+    Address pc_shift = 0;
     while (result.frames.size() < frame_limit) {
       unw_word_t pc = 0, sp = 0;
       unw_get_reg(&cursor, UNW_REG_IP, &pc);
       unw_get_reg(&cursor, UNW_REG_SP, &sp);
+      pc += std::exchange(pc_shift, 0);
       // A stack only grows one way, except where a signal handler had one of its own.
       if (!result.frames.empty() && (!space_.is_code(pc) || (returned_to && sp < previous_sp))) return;
       const RawFrame frame = frame_at(pc, returned_to);
@@ -115,20 +120,54 @@ class Unwinder::Walker {
       const bool has_place = result.frames.size() != 1 || caller_.is_only_call;
       result.frames.push_back(has_place ? frame : RawFrame{frame.function_start, frame.function_start});
 
-      const auto before = on_frame ? std::optional(cursor) : std::nullopt;
-      const int stepped = step(cursor, frame, sp, result);
-      if (before) on_frame(*before);
-      if (stepped <= 0) {
-        // An entry point's unwind information says that it has no return address. A zero read from the stack does not
-        // prove that the stack is complete.
-        unw_save_loc_t saved{};
-        result.complete = stepped == 0 && frame.function_start != 0 &&
-                          unw_get_save_loc(&cursor, return_address_register, &saved) == 0 && saved.type == UNW_SLT_NONE;
-        return;
+      const bool is_bare = bare_.covers(frame);
+      if (is_bare) {
+        if (on_frame) on_frame(cursor);
+        const auto shift = step_by_code(cursor, is_fresh, frame, result);
+        if (!shift) return;
+        pc_shift = *shift;
+      } else {
+        const auto before = on_frame ? std::optional(cursor) : std::nullopt;
+        const int stepped = step(cursor, frame, sp, result);
+        if (before) on_frame(*before);
+        if (stepped <= 0) {
+          result.complete = stepped == 0 && frame.function_start != 0 && has_no_return_address(cursor);
+          return;
+        }
       }
+      is_fresh = is_bare;
       returned_to = !frame.signal_trampoline;
       previous_sp = frame.signal_trampoline ? 0 : sp;
     }
+  }
+
+  // An entry point's unwind information says so. A zero read from the stack does not prove that the stack is complete.
+  static bool has_no_return_address(unw_cursor_t& cursor) {
+    unw_save_loc_t saved{};
+    return unw_get_save_loc(&cursor, return_address_register, &saved) == 0 && saved.type == UNW_SLT_NONE;
+  }
+
+  // Starts the cursor anew in the caller. libunwind takes that for an interrupted frame, so it is given an address
+  // inside the call. Returns how much lower than the return address that is, or nothing if the walk ends here.
+  std::optional<Address> step_by_code(unw_cursor_t& cursor, bool is_fresh, const RawFrame& frame, RawStack& result) {
+    processor::Registers known = is_fresh ? registers_ : processor::Registers();
+    const auto read = [&](int number) {
+      if (unw_word_t value = 0; unw_get_reg(&cursor, number, &value) == 0) known.at(number) = value;
+    };
+    read(processor::stack_pointer);
+    std::ranges::for_each(processor::preserved_registers, read);
+
+    const BareFrames::Step step = bare_.step(frame, known, *stack_);
+    result.complete = step.is_thread_start;
+    result.lacks_register = result.lacks_register || step.lacks_register;
+    if (!step.caller) return std::nullopt;
+    result.recovered = true;
+    caller_.used_registers = caller_.used_registers || step.used_register;
+    registers_ = *step.caller;
+    Address& pc = *registers_[processor::program_counter];
+    const Address shift = frame_at(pc, !frame.signal_trampoline).returned_to ? 1 : 0;
+    pc -= shift;
+    return unw_init_remote(&cursor, library_.get(), this) == 0 ? std::optional(shift) : std::nullopt;
   }
 
   int step(unw_cursor_t& cursor, const RawFrame& frame, Address sp, RawStack& result) {
@@ -146,10 +185,12 @@ class Unwinder::Walker {
 
     const int missing = *missing_register_;
     const auto unwind_with = [&](Address candidate) {
+      const processor::Registers known = registers_;  // The trial may change them.
       registers_.at(missing) = candidate;
       unw_cursor_t trial_cursor = before;
       RawStack trial;
       if (step(trial_cursor, frame, sp, trial) > 0) walk(trial_cursor, true, trial);
+      registers_ = known;
       if (!trial.complete && trial.frames.size() < frame_limit) trial.frames.clear();
       return trial.frames;
     };
@@ -175,11 +216,7 @@ class Unwinder::Walker {
     std::optional<CallerSearch::Found> found;
     if constexpr (has_link_register) {
       const processor::Registers known = registers_;
-      found = callers_.find(leaf, known, *stack_, [&](Address candidate) {
-        std::vector<RawFrame> frames = unwind_from(candidate);
-        registers_ = known;  // The trial may have recovered a frame pointer.
-        return frames;
-      });
+      found = callers_.find(leaf, known, *stack_, unwind_from);
     }
     if (!found) return std::nullopt;
     caller_ = *found;
@@ -245,6 +282,7 @@ class Unwinder::Walker {
   AddressSpace& space_;
   UnwindTables tables_;
   WalkedStacks walked_;
+  BareFrames bare_;
   SigningOperations signing_;
   CallerSearch callers_{space_, [this](Address pc) { return function_around(pc); }};
   std::unique_ptr<unw_addr_space, decltype(&unw_destroy_addr_space)> library_{nullptr, &unw_destroy_addr_space};

@@ -18,6 +18,7 @@ namespace {
 using model::Wait;
 using model::WaitKind;
 
+constexpr long futex_waitv = 449;  // It is the same on every processor, and older headers lack it.
 constexpr std::size_t poll_set_limit = 1 << 20;
 
 void add_descriptor(Wait& wait, int number) {
@@ -81,12 +82,32 @@ Wait for_child(const WaitSite& site, std::optional<Pid> wanted) {
 long restarted_call(const WaitSite& site) {
   for (const model::Frame& frame : site.stack.frames) {
     if (frame.module != site.stack.frames.front().module || frame.signal_trampoline) break;
-    if (frame.function == "clock_nanosleep") return SYS_clock_nanosleep;
+    // musl, and glibc before 2.31, sleep in nanosleep. Its first argument is a pointer, where the other call has a clock.
+    const auto is_sleep = [](const std::string& name) { return name == "clock_nanosleep" || name == "nanosleep"; };
+    if (is_sleep(frame.function) || is_sleep(frame.entered_as))
+      return site.space.mapping_at(site.argument(0)) != nullptr ? SYS_nanosleep : SYS_clock_nanosleep;
 #ifdef SYS_poll
     if (frame.function == "poll") return SYS_poll;
 #endif
   }
   return has_futex_arguments(site) ? SYS_futex : SYS_restart_syscall;
+}
+
+// Without the flag for an extended argument, a request in the ring may still set a time limit, unseen.
+Wait for_completions(const WaitSite& site) {
+  constexpr std::uint64_t extended = 1 << 3, absolute = 1 << 5, registered = 1 << 6;  // IORING_ENTER_*
+  struct ExtendedArgument {
+    std::uint64_t signal_mask, sizes;
+    Address timespec;
+  };
+  Wait wait;
+  const std::uint64_t flags = site.argument(3);
+  if ((flags & (extended | registered)) != extended) return wait;
+  const Address timespec = site.space.memory().read<ExtendedArgument>(site.argument(4)).value_or(ExtendedArgument{}).timespec;
+  if (timespec != 0) wait.timed = true;
+  // A deadline is by the ring's own clock, which cannot be read.
+  if (timespec != 0 && (flags & absolute) == 0) set_timespec(wait, site, timespec);
+  return wait;
 }
 
 Wait decode_timed(long number, const WaitSite& site) {
@@ -117,6 +138,10 @@ Wait decode_timed(long number, const WaitSite& site) {
 #endif
     case SYS_epoll_pwait: set_milliseconds(wait = epoll_set(site), site.int_argument(3)); break;
     case SYS_epoll_pwait2: set_timespec(wait = epoll_set(site), site, site.argument(3)); break;
+    case SYS_io_uring_enter: return for_completions(site);
+    case futex_waitv:
+      set_deadline(wait = {.kind = WaitKind::futex}, site, site.argument(3), site.int_argument(4));
+      break;
     default: break;
   }
   return wait;
@@ -162,7 +187,7 @@ Wait decode_call(long number, const WaitSite& site) {
     case SYS_waitid: return for_child(site, first == P_PID ? std::optional(second) : std::nullopt);
 #ifdef SYS_poll
     case SYS_open: return opening(site, 0);
-    case SYS_pause:
+    case SYS_pause: return decode_pause(site);
 #endif
     case SYS_rt_sigsuspend: return {.kind = WaitKind::signal, .timed = false};
     case SYS_msgsnd: return {.kind = WaitKind::write, .timed = false};
@@ -178,11 +203,11 @@ Wait decode_wait(const WaitSite& site) {
   if (site.call.number < 0) return {};
 #ifndef SYS_pause  // The C library makes do with a poll of nothing.
   if (site.call.number == SYS_ppoll && site.int_argument(1) == 0 && site.argument(2) == 0)
-    return {.kind = WaitKind::signal, .call = "pause", .timed = false};
+    return decode_pause(site);
 #endif
   const long number = site.call.number == SYS_restart_syscall ? restarted_call(site) : site.call.number;
   Wait wait = decode_call(number, site);
-  wait.call = processor::system_call_name(number);
+  wait.call = number == futex_waitv ? "futex_waitv" : processor::system_call_name(number);
   return wait;
 }
 

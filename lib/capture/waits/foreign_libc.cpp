@@ -5,12 +5,11 @@
 namespace poolstat::capture {
 
 void withhold_verdict_on_foreign_locks(model::Snapshot& snapshot) {
-  // glibc has unwind information for its waits. musl has none, which shows even in a stripped static program.
+  // glibc has unwind information for its waits, and a stack through musl is recovered. This has neither.
   const auto is_in_foreign_call = [&](const model::Thread& thread) {
     if (thread.wait.call.empty() || !thread.stack || snapshot.stacks.at(*thread.stack).frames.empty()) return false;
-    const model::Frame& frame = snapshot.stacks.at(*thread.stack).frames.front();
-    return frame.function_offset == 0 || frame.module.find("/ld-musl-") != std::string::npos ||
-           frame.module.ends_with("-musl/libc.so");
+    const model::Stack& stack = snapshot.stacks.at(*thread.stack);
+    return stack.frames.front().function_offset == 0 && !stack.recovered;
   };
   model::Process& process = snapshot.processes.front();
   const auto main = std::ranges::find(process.threads, process.pid, &model::Thread::tid);
@@ -25,7 +24,7 @@ void withhold_verdict_on_foreign_locks(model::Snapshot& snapshot) {
   }
   if (!process.incomplete) return;
   snapshot.unknowns.insert(snapshot.unknowns.begin(),
-                           "its threads do not wait through glibc (it may use musl), so their locks "
+                           "its threads wait through code that is not known as glibc's or musl's, so their locks "
                            "and joins cannot be read, and their stacks may end early");
 }
 

@@ -5,6 +5,8 @@
 
 #include <algorithm>
 
+#include "capture/procfs/files.hpp"
+
 namespace poolstat::capture {
 namespace {
 
@@ -13,25 +15,34 @@ using model::OwnerState;
 
 constexpr Pid highest_id = 1 << 22;  // PID_MAX_LIMIT
 
-// A lock in shared memory may be held by a thread of any process that maps the same object.
+// A lock in shared memory may be held by a thread of any process that maps the same object. The id is that of the
+// holder's own PID namespace, so several threads may have it.
 std::optional<Owner> find_sharer(Pid id, const Mapping& shared, const Proc& proc) {
-  bool ruled_out = true;
+  bool ruled_out = !may_have_unseen_users(shared);
+  std::vector<Owner> found;
   for (const Pid pid : other_processes()) {
-    const auto other = pid != proc.pid() ? Proc::find(pid) : std::nullopt;
+    const auto other = Proc::find(pid);
     const auto tid = other ? other->thread_known_as(id) : std::nullopt;
     if (!tid) continue;
     const std::vector<Mapping> mappings = parse_maps(other->read("maps"));
     if (std::ranges::any_of(mappings, [&](const Mapping& mapping) {
           return mapping.shared && mapping.inode == shared.inode && mapping.device == shared.device;
         })) {
-      return Owner{pid, *tid};
+      found.push_back({pid, *tid});
     }
     if (mappings.empty()) ruled_out = false;  // it has that id, and is closed to us
   }
+  if (!found.empty()) return found.size() == 1 ? std::optional(found.front()) : std::nullopt;
   return ruled_out ? std::optional(Owner{proc.pid(), id, OwnerState::exited}) : std::nullopt;
 }
 
 }  // namespace
+
+bool may_have_unseen_users(const Mapping& mapping) {
+  constexpr std::string_view outermost = "pid:[4026531836]";  // The kernel fixes this number.
+  // Anonymous memory is shared only with relatives.
+  return mapping.shared && mapping.path != "/dev/zero" && read_link("/proc/self/ns/pid") != outermost;
+}
 
 std::optional<Owner> LiveThreads::known_as(Pid id) {
   if (const auto known = found_.find(id); known != found_.end()) return known->second;
@@ -57,12 +68,14 @@ std::optional<Owner> LiveThreads::with_descriptor(Address descriptor) {
 
 std::optional<Owner> LiveThreads::lock_owner(Pid id, Address lock) {
   if (id <= 0 || id > highest_id) return std::nullopt;
-  if (const auto owner = known_as(id)) return owner;
-  if (!proc_.is_alive()) return std::nullopt;
-
   const Mapping* mapping = space_.mapping_at(lock);
-  if (mapping == nullptr) return std::nullopt;
-  if (mapping->shared) return find_sharer(id, *mapping, proc_);
+  if (mapping != nullptr && mapping->shared) {
+    const auto [known, is_new] = sharers_.try_emplace({id, lock});
+    if (is_new && proc_.is_alive()) known->second = find_sharer(id, *mapping, proc_);
+    return known->second;
+  }
+  if (const auto owner = known_as(id)) return owner;
+  if (mapping == nullptr || !proc_.is_alive()) return std::nullopt;
 
   if (proc_.first_stat().forked) {
     // Ids are handed out in order, so one below the child's own was in use before the fork.

@@ -7,6 +7,9 @@
 
 namespace poolstat::capture {
 
+// Whether a process that the tool cannot see may have this memory too. Only the outermost PID namespace shows them all.
+bool may_have_unseen_users(const Mapping& mapping);
+
 class LiveThreads final : public ThreadDirectory {
  public:
   LiveThreads(const Proc& proc, AddressSpace& space) : proc_(proc), space_(space) {}
@@ -19,6 +22,7 @@ class LiveThreads final : public ThreadDirectory {
   const Proc& proc_;
   AddressSpace& space_;
   std::optional<std::map<Address, Pid>> robust_lists_;
+  std::map<std::pair<Pid, Address>, std::optional<model::Owner>> sharers_;  // By id and lock.
   std::map<Pid, model::Owner> found_;  // Many threads may wait for one owner.
 };
 

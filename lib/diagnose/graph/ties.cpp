@@ -27,7 +27,8 @@ Ties find_initialisers(const Analysis& analysis, const Thread& waiter) {
   const bool is_static = waiter.wait.kind == WaitKind::static_initialiser;
   const auto is_guard = [&](const Frame& frame) {
     return is_static ? is_function(frame, "cxa_guard_acquire")
-                     : is_function(frame, "pthread_once") || is_function(frame, "pthread_once_slow");
+                     : is_function(frame, "pthread_once") || is_function(frame, "pthread_once_slow") ||
+                           frame.function.starts_with("std::__1::__call_once(");
   };
   // Whoever runs the initialiser came through the same function as the waiter. For call_once that is only likely.
   auto caller = std::find_if_not(std::ranges::find_if(frames, is_guard), frames.end(), is_guard);

@@ -3,13 +3,25 @@
 #include "diagnose/rules/rule.hpp"
 #include "diagnose/text/service_phrases.hpp"
 #include "diagnose/threads/services.hpp"
+#include "model/freezer.hpp"
 
 namespace poolstat::diagnose {
 namespace {
 
+bool is_frozen(const Thread& thread) { return thread.wait.kernel_function == model::freezer_name; }
+
 std::optional<Cause> describe_stop(const Analysis& analysis, const Thread* thread) {
   // A thread under strace is stopped at every call, and runs between them.
   if (thread == nullptr || !is_stopped(*thread) || analysis.progress(*thread) != Progress::blocked) return std::nullopt;
+  if (is_frozen(*thread)) {
+    const std::string thaw = fmt::format(
+        "thaw it with docker unpause or systemctl thaw, or in the cgroup that /proc/{}/cgroup names.", thread->pid);
+    return Cause{
+        .summary = fmt::format("Process {} is frozen with its cgroup, and runs no code until that is thawed.", thread->pid),
+        .advice = thaw,
+        .identity = std::to_string(thread->pid),
+        .now = thaw};
+  }
   if (thread->state == model::ThreadState::stopped) {
     return Cause{.summary = fmt::format(
                      "Process {} is stopped by a signal such as SIGSTOP, and acts on no other until it is continued.",
@@ -34,11 +46,12 @@ std::optional<Cause> word_process_stopped(const Analysis& analysis, const Chain&
     return cause;
   const bool is_peer = before->awaits != Awaits::child && waits_on_connections(analysis, *before->thread);
   cause->summary =
-      fmt::format("{} waits for {} {}, which is stopped by a signal such as SIGSTOP.", who(analysis, *before->thread),
+      fmt::format("{} waits for {} {}, which is {}.", who(analysis, *before->thread),
                   is_peer                                                                  ? "its peer"
                   : is_descendant(analysis, chain.last_thread()->pid, before->thread->pid) ? "its child"
                                                                                            : "the process",
-                  who(analysis.process_of(*chain.last_thread())));
+                  who(analysis.process_of(*chain.last_thread())),
+                  is_frozen(*chain.last_thread()) ? "frozen with its cgroup" : "stopped by a signal such as SIGSTOP");
   cause->is_outside_the_code = true;
   if (is_peer) cause->advice = "give the shutdown a short time limit for peers that do not respond.";
   return cause;
@@ -66,8 +79,9 @@ Rule rules::process_stopped() {
       .meaning =
           "A thread on the exit's chain is in a job-control stop (SIGSTOP, SIGTSTP, or terminal I/O from the "
           "background) "
-          "or is held by a debugger. A stopped process runs no signal handler, so SIGTERM waits until it is continued.",
+          "or is held by a debugger, or is frozen with its cgroup. A stopped process runs no signal handler, so SIGTERM waits until it is continued.",
       .fixes = {"Continue it with kill -CONT.", "Detach the debugger, or let it continue.",
+                "Thaw a paused container with docker unpause, and a frozen unit with systemctl thaw.",
                 "Give a background job its own standard input, so that reading it does not stop the job."},
       .on_chain = word_process_stopped,
       .on_process = find_process_stopped};

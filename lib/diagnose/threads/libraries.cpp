@@ -80,7 +80,8 @@ const std::vector<Library>& table() {
     {.name = "parking_lot", .prefixes = {"parking_lot", "lock_api::"}, .sources = {"/parking_lot", "/lock_api"},
      .locking = {"lock_slow", "lock_exclusive_slow", "lock_shared_slow"}},
     {.name = "the runtime",
-     .modules = {"libc.so", "libc-", "libpthread", "ld-", "libstdc++", "libc++", "libgcc_s", "[vdso]", "libasan", "libtsan"},
+     .modules = {"libc.so", "libc-", "libpthread", "librt.", "librt-", "libdl.", "libdl-", "ld-",
+                 "libstdc++", "libc++", "libgcc_s", "[vdso]", "libasan", "libtsan"},
      .functions = {"std::", "<std::", "__", "_IO_", "_dl_", "_L_", "execute_native_thread_routine"},
      .prefixes = {"core::", "<core::", "alloc::", "<alloc::", "_start", "pthread_", "start_thread", "clone3",
                   "futex_wait", "lll_"},
@@ -121,7 +122,8 @@ const Library* find_library(std::string_view function, const model::Frame& frame
   }
   if (found != libraries.end()) return &*found;
   const bool in_system_header =
-      starts_with_any(frame.file, {"/usr/include/", "/usr/lib/gcc/", "/usr/bin/../lib/gcc/", "/rustc/"});
+      starts_with_any(frame.file, {"/usr/include/", "/usr/lib/gcc/", "/usr/bin/../lib/gcc/", "/rustc/"}) ||
+      contains_any(frame.file, {"/include/c++/"});  // Of a compiler that is installed apart.
   return in_system_header ? &libraries.back() : nullptr;
 }
 

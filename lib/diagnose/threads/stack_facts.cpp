@@ -35,6 +35,22 @@ void mark_static_runtime(const model::Stack& stack, std::vector<FrameFacts>& fac
   }
 }
 
+// musl has no unwind information, which tells it from the rest of a static program even with no names at all.
+void mark_static_musl(const model::Stack& stack, std::vector<FrameFacts>& facts) {
+  const auto& frames = stack.frames;
+  if (!stack.recovered || frames.empty() || frames.front().function_offset != 0) return;
+  const auto is_bare = [&](const Frame& frame) {
+    return frame.kind == model::FrameKind::native && frame.module == frames.front().module && frame.function_offset == 0;
+  };
+  const auto is_of_program = [&](const Frame& frame) {
+    return frame.module == frames.front().module && !is_bare(frame);
+  };
+  if (std::ranges::none_of(frames, is_of_program)) return;
+  for (std::size_t i = 0; i < frames.size(); ++i) {
+    if (facts[i].library.empty() && is_bare(frames[i])) facts[i] = {.library = "the runtime", .runtime = true};
+  }
+}
+
 // A Lifecycle's callback may have no frame of its own, as when it was inlined or is a function of the standard library.
 // The frame that called it then stands for it, so that its thread does not pass for an idle helper.
 void mark_phase_callback(const model::Stack& stack, std::vector<FrameFacts>& facts) {
@@ -126,6 +142,7 @@ StackFacts classify_frames(model::Stack& stack) {
   std::vector<FrameFacts> facts;
   std::ranges::transform(frames, std::back_inserter(facts), facts_of);
   mark_static_runtime(stack, facts);
+  mark_static_musl(stack, facts);
   mark_phase_callback(stack, facts);
   mark_python_packages(stack, facts);
   // The entry point of a stripped program has no name, but it is the runtime's _start all the same.

@@ -125,6 +125,10 @@ const model::Variable* find_untested_stop_flag(const SnapshotIndex& index, const
                                                const Threads& waiters) {
   const model::ProgramState* state = index.state(thread);
   if (state == nullptr) return nullptr;
+  // A predicate that could not be read may well test the flag.
+  if (thread.wait.kind == model::WaitKind::condition && state->if_woken == model::IfWoken::unknown &&
+      state->until.empty())
+    return nullptr;
   const model::Variable* best = nullptr;
   int best_score = 1;
   for (const model::Variable& variable : state->variables) {

@@ -20,8 +20,7 @@ musl := /usr/lib/x86_64-linux-musl
 
 compile := ccache g++ -std=c++20 -O2 -g -DNDEBUG -fPIC -pthread -MMD -nostdinc $(cxx_headers) -Isamples/hangs \
            -DPLUGIN_PATH='"$(OUT)/samples/libhang_plugin.so"'
-added_since_2.17 := '-Dgettid()=syscall(SYS_gettid)'
-for_glibc = -isystem $(call sysroot,$(1))/usr/include $(added_since_2.17)
+for_glibc = -isystem $(call sysroot,$(1))/usr/include
 for_musl := -isystem /usr/include/x86_64-linux-musl -isystem $(call sysroot,2.17)/usr/include \
             -include $(here)/libstdcxx_on_musl.hpp
 
@@ -42,10 +41,27 @@ plain: $(foreach build,glibc musl musl-static,$(addprefix $(OUT)/$(build)/,$(pla
        $(OUT)/glibc/libhang_plugin.so $(OUT)/musl/libhang_plugin.so
 instrumented: $(addprefix $(OUT)/glibc/,$(instrumented))
 
+# poolstat's own libraries, each as one file. No sample uses the parts of the service that need other libraries.
+libraries := lib/record lib/executor lib/service probes
+with_poolstat := $(call for_glibc,2.28) -Ilib $(addprefix -I,lib/executor/include lib/service/include probes/include)
+sources_in = $(filter-out %/config_file.cpp %/config_watcher.cpp %/monitoring.cpp,$(sort $(shell find $(1) -name '*.cpp')))
+library_objects := $(patsubst %,$(OUT)/objects/2.28/%.o,$(subst /,-,$(libraries)))
+
+$(library_objects): $(OUT)/objects/2.28/%.o:
+	@mkdir -p $(@D)
+	printf '#include "%s"\n' $(call sources_in,$(subst -,/,$*)) >$(@:.o=.cpp)
+	$(compile) $(with_poolstat) -O1 -iquote . -c $(@:.o=.cpp) -o $@
+$(OUT)/objects/2.28/%.o: %.cpp
+	@mkdir -p $(@D) $(OUT)/glibc
+	$(compile) $(with_poolstat) -c $< -o $@
+$(addprefix $(OUT)/glibc/,$(instrumented)): $(OUT)/glibc/%: $(OUT)/objects/2.28/%.o $(library_objects)
+	$(call link_glibc,2.28) $^ -lrt -ldl -o $@
+
+$(OUT)/objects/2.17/%.o: added_since_2.17 := '-Dgettid()=syscall(SYS_gettid)'
 $(OUT)/objects/2.17/file_lock.o: added_since_2.17 += -DF_OFD_SETLKW=38
 $(OUT)/objects/2.17/%.o: %.cpp
 	@mkdir -p $(@D) $(OUT)/glibc
-	$(compile) $(call for_glibc,2.17) -c $< -o $@
+	$(compile) $(call for_glibc,2.17) $(added_since_2.17) -c $< -o $@
 $(OUT)/objects/musl/%.o: %.cpp $(here)/libstdcxx_on_musl.hpp
 	@mkdir -p $(@D) $(OUT)/musl $(OUT)/musl-static
 	$(compile) $(for_musl) -c $< -o $@

@@ -58,6 +58,10 @@ bool passes(const ExpectedHang& usual, const std::string& difference) {
 TEST_CASE("a sample gets its verdicts on another C library", "[.][libc-sample]") {
   for (const ExpectedHang& expected : expectations_in(setting("POOLSTAT_SAMPLE"))) {
     const std::string difference = difference_for(expected);
+    if (difference.starts_with("not run")) {
+      std::cout << "not run " << setting("POOLSTAT_LIBC") << ' ' << case_name(expected) << '\n';
+      continue;
+    }
     const bool passed = passes(expected, difference);
     const char* outcome = difference.empty() ? "ok      " : "differs ";
     std::cout << (passed ? outcome : "FAILED  ") << setting("POOLSTAT_LIBC") << ' ' << case_name(expected)
