@@ -149,8 +149,9 @@ Report diagnose(model::Snapshot taken, bool exiting) {
     report.summary = "An exit is under way, but what it waits for could not be told" +
                      std::string(target.window > Span::zero() ? "; look again." : " from this file.");
   } else if (const Thread* waiter = find_waiter_with_unknown_holder(analysis)) {
-    report.summary = fmt::format("A deadlock cannot be ruled out: {} wants {}, and the lock does not show who holds it.",
-                                 who(analysis, *waiter), lock_of(analysis, *waiter));
+    report.summary =
+        fmt::format("A deadlock cannot be ruled out: {} wants {}, and the lock does not show who holds it.",
+                    who(analysis, *waiter), lock_of(analysis, *waiter));
     fit_headline(report.summary, report.unknowns);
   } else if (exiting && awaits_its_signal) {
     report.status = Status::ok;

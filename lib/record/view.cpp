@@ -68,7 +68,7 @@ void View::calibrate() {
   rate_ = std::bit_cast<double>(header().nanoseconds_per_tick.get());
   if (!(rate_ > 1e-3 && rate_ < 1e3)) throw BadRecord("the flight record's clock is damaged");
   if (read_clock(source_) == 0) same_boot_ = false;  // under emulation the boot is shared, but the counter is not
-  if (!same_boot_ || is_copy()) return;  // a copy's rate was measured over its owner's whole life
+  if (!same_boot_ || is_copy()) return;              // a copy's rate was measured over its owner's whole life
 
   // An owner that has hung since its start measured the rate over a short time only. The reader's clocks give a
   // longer baseline, unless they disagree with the owner's, as they do in another time namespace.

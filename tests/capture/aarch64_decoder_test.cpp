@@ -51,8 +51,8 @@ class RealProcessor {
   static constexpr std::array<Word, 5> before{0xaa0003e9, 0xa9400520, 0xa9410d22, 0xa9421524, 0xa9431d26};
   static constexpr std::array<Word, 5> after{0xa9000520, 0xa9010d22, 0xa9021524, 0xa9031d26, 0xd65f03c0};
   static inline sigjmp_buf after_fault;
-  Word* code_ = static_cast<Word*>(
-      mmap(nullptr, 4096, PROT_READ | PROT_WRITE | PROT_EXEC, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
+  Word* code_ =
+      static_cast<Word*>(mmap(nullptr, 4096, PROT_READ | PROT_WRITE | PROT_EXEC, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
 };
 
 class OwnMemory final : public capture::Memory {

@@ -146,7 +146,8 @@ class FrozenCgroup {
 };
 
 TEST_CASE("a process in a frozen cgroup is said to be frozen, with each freezer that the system has") {
-  std::istringstream mounts(run({{"sh", "-c", "findmnt -n -o TARGET -t cgroup2; findmnt -n -o TARGET -O freezer"}}).output);
+  std::istringstream mounts(
+      run({{"sh", "-c", "findmnt -n -o TARGET -t cgroup2; findmnt -n -o TARGET -O freezer"}}).output);
   int freezers = 0;
   for (std::string mount; mounts >> mount; ++freezers) {
     Child target({{target_path("musl"), "pipe"}});
@@ -196,8 +197,7 @@ TEST_CASE("a shared mutex that is held in another container has no dead owner, a
   waiter.settle();
   const std::string pid = std::to_string(waiter.family().back());
 
-  const Result inside =
-      run({{"nsenter", "--target", pid, "--pid", "--mount", tool_path(), "1", "--window", "100ms"}});
+  const Result inside = run({{"nsenter", "--target", pid, "--pid", "--mount", tool_path(), "1", "--window", "100ms"}});
   INFO(inside.output << inside.errors);
   CHECK(inside.status == 3);
   CHECK(contains(inside.output, "A deadlock cannot be ruled out"));
@@ -209,7 +209,8 @@ TEST_CASE("a shared mutex that is held in another container has no dead owner, a
 
 TEST_CASE("debug information that is compressed with zstd gives lines, or a word on why not") {
   const ScopedFolder folder;
-  REQUIRE(run({{"objcopy", "--compress-debug-sections=zstd", target_path("other_waits"), folder / "program"}}).status == 0);
+  REQUIRE(run({{"objcopy", "--compress-debug-sections=zstd", target_path("other_waits"), folder / "program"}}).status ==
+          0);
   Child target({{folder / "program"}});
   target.settle();
   const Verdict verdict = ask_tool({"stacks", target.id(), "--all"});
@@ -219,8 +220,8 @@ TEST_CASE("debug information that is compressed with zstd gives lines, or a word
 
 TEST_CASE("Rust's names are demangled without debug information, in both schemes") {
   const ScopedFolder folder;
-  Words command{"rustc", "--edition", "2021", "-o", folder / "program",
-                source_path("tests/runtimes/rust/condvar_not_notified.rs")};
+  Words command{"rustc", "--edition",        "2021",
+                "-o",    folder / "program", source_path("tests/runtimes/rust/condvar_not_notified.rs")};
   if (GENERATE(false, true)) command.emplace_back("-Csymbol-mangling-version=v0");
   REQUIRE(run({command}).status == 0);
   Child target({{folder / "program"}});

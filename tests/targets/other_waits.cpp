@@ -79,8 +79,8 @@ void wait_for_completion() {
 void lock_mutex_in_file(const char* path, bool is_first) {
   const int file = open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
   sample::must(ftruncate(file, sizeof(pthread_mutex_t)) == 0);
-  auto* mutex =
-      static_cast<pthread_mutex_t*>(mmap(nullptr, sizeof(pthread_mutex_t), PROT_READ | PROT_WRITE, MAP_SHARED, file, 0));
+  auto* mutex = static_cast<pthread_mutex_t*>(
+      mmap(nullptr, sizeof(pthread_mutex_t), PROT_READ | PROT_WRITE, MAP_SHARED, file, 0));
   pthread_mutexattr_t attributes;
   pthread_mutexattr_init(&attributes);
   pthread_mutexattr_setpshared(&attributes, PTHREAD_PROCESS_SHARED);

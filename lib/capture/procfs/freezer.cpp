@@ -9,7 +9,9 @@
 namespace poolstat::capture {
 namespace {
 
-bool lists_freezer(std::string_view list) { return ("," + std::string(list) + ",").find(",freezer,") != std::string::npos; }
+bool lists_freezer(std::string_view list) {
+  return ("," + std::string(list) + ",").find(",freezer,") != std::string::npos;
+}
 
 // Where the tool can see a cgroup of version 2, or of version 1's freezer. Empty if it cannot.
 std::string folder_of_cgroup(std::string_view cgroup, bool is_version_2) {

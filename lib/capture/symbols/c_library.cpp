@@ -17,7 +17,8 @@ bool is_of_glibc(const Mapping& mapping) {
 bool may_hold_musl(const Mapping& mapping) {
   const std::string_view name = model::base_name(mapping.path);
   return mapping.executable && !mapping.shared && mapping.inode != 0 &&
-         (name == "libc.so" || name.find("musl") != std::string_view::npos || name.find(".so") == std::string_view::npos);
+         (name == "libc.so" || name.find("musl") != std::string_view::npos ||
+          name.find(".so") == std::string_view::npos);
 }
 
 // Reading code brings its pages into the target's memory, so this reads only the end, where linkers put the C library.

@@ -24,7 +24,8 @@ class BareFrames {
   Step step(const RawFrame& frame, const processor::Registers& registers, Memory& stack);
 
  private:
-  std::optional<processor::Registers> apply(const FrameRule& rule, const processor::Registers& registers, Memory& stack);
+  std::optional<processor::Registers> apply(const FrameRule& rule, const processor::Registers& registers,
+                                            Memory& stack);
   // Tries the function that each return address above `sp` was left for, until `fits` accepts one.
   bool search_calls(Address sp, Memory& stack, const std::function<bool(Address function, Address slot)>& fits);
   Step leave_by_prologue(const RawFrame& frame, const processor::Registers& registers, Memory& stack);

@@ -50,7 +50,8 @@ struct FrameRules::Path {
   [[nodiscard]] Origin read(const Operand& operand) const {
     if (operand.size != stack_word) return {};
     if (operand.kind == Operand::Kind::in_memory) return load(address_of(operand));
-    return operand.kind == Operand::Kind::in_register && is_general(operand.base) ? registers.at(operand.base) : Origin{};
+    return operand.kind == Operand::Kind::in_register && is_general(operand.base) ? registers.at(operand.base)
+                                                                                  : Origin{};
   }
 
   void write(const Operand& operand, Origin value) {
@@ -215,7 +216,8 @@ const std::optional<FrameRule>& FrameRules::by_prologue(Address function, Addres
   std::optional<FrameRule>& rule = known->second;
   if (!is_new) return rule;
   follow(Path(function), [&](const Instruction& instruction, const Path& path) {
-    const bool is_there = is_in_call ? instruction.operation == Operation::call && instruction.end == pc : path.pc == pc;
+    const bool is_there =
+        is_in_call ? instruction.operation == Operation::call && instruction.end == pc : path.pc == pc;
     if (is_there) rule = path.rule_since_start();
     return is_there;
   });
@@ -245,7 +247,8 @@ bool FrameRules::passes_result_on(Address return_address) {
       if (next->operation != Operation::move && next->operation != Operation::move_signed) break;
       next = instruction_at(next->end);
     }
-    if (next != nullptr && next->operation == Operation::call && (first == return_address || next->end == return_address))
+    if (next != nullptr && next->operation == Operation::call &&
+        (first == return_address || next->end == return_address))
       return true;
   }
   return false;

@@ -6,9 +6,9 @@
 #include <unordered_map>
 #include <utility>
 
+#include "capture/unwind/bare_frames.hpp"
 #include "capture/unwind/frame_pointer.hpp"
 #include "capture/unwind/link_register.hpp"
-#include "capture/unwind/bare_frames.hpp"
 #include "capture/unwind/signed_addresses.hpp"
 #include "capture/unwind/unwind_tables.hpp"
 #include "capture/unwind/walked_stacks.hpp"
@@ -27,7 +27,8 @@ constexpr int return_address_register = processor::link_register.value_or(proces
 
 class Unwinder::Walker {
  public:
-  Walker(AddressSpace& space, Symbols& symbols) : space_(space), tables_(space, symbols), walked_(space), bare_(space, symbols) {
+  Walker(AddressSpace& space, Symbols& symbols)
+      : space_(space), tables_(space, symbols), walked_(space), bare_(space, symbols) {
     unw_accessors_t accessors{
         .find_proc_info = find_procedure,
         .put_unwind_info = [](unw_addr_space_t, unw_proc_info_t*, void*) {},
@@ -92,7 +93,8 @@ class Unwinder::Walker {
   bool leave_bare_function(RawStack& result) {
     const RawFrame frame = frame_at(*registers_[processor::program_counter], false);
     const Address sp = *registers_[processor::stack_pointer];
-    if (has_link_register || frame.function_start != 0 || space_.module_at(frame.pc) == nullptr || bare_.covers(frame)) return false;
+    if (has_link_register || frame.function_start != 0 || space_.module_at(frame.pc) == nullptr || bare_.covers(frame))
+      return false;
     const auto caller = stack_->read<Address>(sp);
     if (!caller || !space_.is_code(*caller) || !processor::call_before(*caller, space_.code())) return false;
     result.frames.push_back(frame);

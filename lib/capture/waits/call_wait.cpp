@@ -82,7 +82,8 @@ Wait for_child(const WaitSite& site, std::optional<Pid> wanted) {
 long restarted_call(const WaitSite& site) {
   for (const model::Frame& frame : site.stack.frames) {
     if (frame.module != site.stack.frames.front().module || frame.signal_trampoline) break;
-    // musl, and glibc before 2.31, sleep in nanosleep. Its first argument is a pointer, where the other call has a clock.
+    // musl, and glibc before 2.31, sleep in nanosleep. Its first argument is a pointer, where the other call has a
+    // clock.
     const auto is_sleep = [](const std::string& name) { return name == "clock_nanosleep" || name == "nanosleep"; };
     if (is_sleep(frame.function) || is_sleep(frame.entered_as))
       return site.space.mapping_at(site.argument(0)) != nullptr ? SYS_nanosleep : SYS_clock_nanosleep;
@@ -103,7 +104,8 @@ Wait for_completions(const WaitSite& site) {
   Wait wait;
   const std::uint64_t flags = site.argument(3);
   if ((flags & (extended | registered)) != extended) return wait;
-  const Address timespec = site.space.memory().read<ExtendedArgument>(site.argument(4)).value_or(ExtendedArgument{}).timespec;
+  const Address timespec =
+      site.space.memory().read<ExtendedArgument>(site.argument(4)).value_or(ExtendedArgument{}).timespec;
   if (timespec != 0) wait.timed = true;
   // A deadline is by the ring's own clock, which cannot be read.
   if (timespec != 0 && (flags & absolute) == 0) set_timespec(wait, site, timespec);
@@ -202,8 +204,7 @@ Wait decode_call(long number, const WaitSite& site) {
 Wait decode_wait(const WaitSite& site) {
   if (site.call.number < 0) return {};
 #ifndef SYS_pause  // The C library makes do with a poll of nothing.
-  if (site.call.number == SYS_ppoll && site.int_argument(1) == 0 && site.argument(2) == 0)
-    return decode_pause(site);
+  if (site.call.number == SYS_ppoll && site.int_argument(1) == 0 && site.argument(2) == 0) return decode_pause(site);
 #endif
   const long number = site.call.number == SYS_restart_syscall ? restarted_call(site) : site.call.number;
   Wait wait = decode_call(number, site);

@@ -23,7 +23,7 @@ class LiveThreads final : public ThreadDirectory {
   AddressSpace& space_;
   std::optional<std::map<Address, Pid>> robust_lists_;
   std::map<std::pair<Pid, Address>, std::optional<model::Owner>> sharers_;  // By id and lock.
-  std::map<Pid, model::Owner> found_;  // Many threads may wait for one owner.
+  std::map<Pid, model::Owner> found_;                                       // Many threads may wait for one owner.
 };
 
 }  // namespace poolstat::capture

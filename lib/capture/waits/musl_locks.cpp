@@ -42,7 +42,8 @@ struct MuslCondition {
   Address last;
 };
 
-// The word is the state in the joined thread's descriptor, which starts with its own address and has the id just before.
+// The word is the state in the joined thread's descriptor, which starts with its own address and has the id just
+// before.
 bool decode_musl_join(const Futex& futex, const WaitSite& site, Wait& wait) {
   constexpr std::uint32_t exiting = 1, joinable = 2;
   constexpr Address nearest = 40, furthest = 72;  // It depends on the processor and the version.

@@ -16,11 +16,11 @@ std::optional<Cause> describe_stop(const Analysis& analysis, const Thread* threa
   if (is_frozen(*thread)) {
     const std::string thaw = fmt::format(
         "thaw it with docker unpause or systemctl thaw, or in the cgroup that /proc/{}/cgroup names.", thread->pid);
-    return Cause{
-        .summary = fmt::format("Process {} is frozen with its cgroup, and runs no code until that is thawed.", thread->pid),
-        .advice = thaw,
-        .identity = std::to_string(thread->pid),
-        .now = thaw};
+    return Cause{.summary = fmt::format("Process {} is frozen with its cgroup, and runs no code until that is thawed.",
+                                        thread->pid),
+                 .advice = thaw,
+                 .identity = std::to_string(thread->pid),
+                 .now = thaw};
   }
   if (thread->state == model::ThreadState::stopped) {
     return Cause{.summary = fmt::format(
@@ -74,17 +74,17 @@ Findings find_process_stopped(const Analysis& analysis, const model::Process& pr
 }  // namespace
 
 Rule rules::process_stopped() {
-  return {
-      .title = "The process is stopped, by a signal or by a tracer",
-      .meaning =
-          "A thread on the exit's chain is in a job-control stop (SIGSTOP, SIGTSTP, or terminal I/O from the "
-          "background) "
-          "or is held by a debugger, or is frozen with its cgroup. A stopped process runs no signal handler, so SIGTERM waits until it is continued.",
-      .fixes = {"Continue it with kill -CONT.", "Detach the debugger, or let it continue.",
-                "Thaw a paused container with docker unpause, and a frozen unit with systemctl thaw.",
-                "Give a background job its own standard input, so that reading it does not stop the job."},
-      .on_chain = word_process_stopped,
-      .on_process = find_process_stopped};
+  return {.title = "The process is stopped, by a signal or by a tracer",
+          .meaning =
+              "A thread on the exit's chain is in a job-control stop (SIGSTOP, SIGTSTP, or terminal I/O from the "
+              "background) "
+              "or is held by a debugger, or is frozen with its cgroup. A stopped process runs no signal handler, so "
+              "SIGTERM waits until it is continued.",
+          .fixes = {"Continue it with kill -CONT.", "Detach the debugger, or let it continue.",
+                    "Thaw a paused container with docker unpause, and a frozen unit with systemctl thaw.",
+                    "Give a background job its own standard input, so that reading it does not stop the job."},
+          .on_chain = word_process_stopped,
+          .on_process = find_process_stopped};
 }
 
 }  // namespace poolstat::diagnose

@@ -40,7 +40,8 @@ void mark_static_musl(const model::Stack& stack, std::vector<FrameFacts>& facts)
   const auto& frames = stack.frames;
   if (!stack.recovered || frames.empty() || frames.front().function_offset != 0) return;
   const auto is_bare = [&](const Frame& frame) {
-    return frame.kind == model::FrameKind::native && frame.module == frames.front().module && frame.function_offset == 0;
+    return frame.kind == model::FrameKind::native && frame.module == frames.front().module &&
+           frame.function_offset == 0;
   };
   const auto is_of_program = [&](const Frame& frame) {
     return frame.module == frames.front().module && !is_bare(frame);

@@ -43,8 +43,7 @@ ExpectedHang with_verdict(const ExpectedHang& usual, const std::string& verdict)
 
 bool passes(const ExpectedHang& usual, const std::string& difference) {
   Launch launch = launch_of(usual);
-  launch.command.front() =
-      setting("POOLSTAT_SAMPLES_DIR") + "/" + std::filesystem::path(usual.source).stem().string();
+  launch.command.front() = setting("POOLSTAT_SAMPLES_DIR") + "/" + std::filesystem::path(usual.source).stem().string();
   if (difference == "does not hang") {
     Child target(launch);
     wait_until([&] { return target.has_ended(); }, "the sample to end");
