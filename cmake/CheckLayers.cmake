@@ -23,9 +23,9 @@ set(layers
 set(parts
   "capture/procfs"
   "capture/memory    procfs/"
-  "capture/arch      memory/"
+  "capture/arch      procfs/ memory/"
   "capture/elf       procfs/ memory/ arch/"
-  "capture/symbols   procfs/ elf/"
+  "capture/symbols   procfs/ arch/ elf/"
   "capture/unwind    procfs/ arch/ elf/ symbols/"
   "capture/waits     procfs/ memory/ arch/ elf/ symbols/"
   "capture/ipc       procfs/ waits/"

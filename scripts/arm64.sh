@@ -8,16 +8,11 @@ arm64_libraries=(libc6-dev libstdc++6 libunwind-dev libdw-dev zlib1g-dev libdefl
 # unpack_arm64 FOLDER PACKAGE...: unpacks Debian's arm64 packages, and those that they depend on. Nothing is installed,
 # and the machine's own apt does not learn of arm64.
 unpack_arm64() {
-  local folder=$1 work package link
+  local folder=$1 work private package link
   [[ $(cat "$folder/packages" 2>/dev/null) == "${*:2}" ]] && return
   echo "Fetching packages for arm64 into $folder"
-  mkdir -p "$cache"
-  work=$(mktemp -d -p "$cache")
-  mkdir -p "$work"/{lists,archives}/partial "$work/root"
-  local private=(-qq -o APT::Architecture=arm64 -o APT::Architectures=arm64 -o Dir::State::Lists="$work/lists"
-    -o Dir::State::Status=/dev/null -o Dir::Cache="$work" -o Debug::NoLocking=1 -o APT::Sandbox::User="$(id -un)")
-  apt-get "${private[@]}" update
-  apt-get "${private[@]}" install --yes --download-only --no-install-recommends "${@:2}"
+  start_private_apt this -o APT::Architecture=arm64 -o APT::Architectures=arm64
+  apt-get -qq "${private[@]}" install --yes --download-only --no-install-recommends "${@:2}"
   for package in "$work"/archives/*.deb; do dpkg-deb -x "$package" "$work/root"; done
   # An absolute link would lead out of the folder.
   while read -r link; do

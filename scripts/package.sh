@@ -8,16 +8,9 @@ httplib_source=$cache/httplib
 need_httplib_source() {
   [[ -f $httplib_source/httplib.h ]] && return
   echo "Fetching the source of cpp-httplib into $httplib_source"
-  local mirror suite work
-  # shellcheck disable=SC2016 # These are apt's variables.
-  read -r mirror suite < <(apt-get indextargets --format '$(REPO_URI) $(RELEASE)' --no-release-info | grep '/debian/ [a-z]*$')
-  mkdir -p "$cache"
-  work=$(mktemp -d -p "$cache")
-  mkdir -p "$work/lists/partial"
-  echo "deb-src [signed-by=/usr/share/keyrings/debian-archive-keyring.gpg] $mirror $suite main" >"$work/sources.list"
-  local private=(-qq -o Dir::Etc::SourceList="$work/sources.list" -o Dir::Etc::SourceParts=- -o Dir::State::Lists="$work/lists"
-    -o Dir::State::Status=/dev/null -o Dir::Cache="$work" -o APT::Sandbox::User="$(id -un)")
-  (cd "$work" && apt-get "${private[@]}" update && apt-get "${private[@]}" source cpp-httplib >/dev/null)
+  local work private
+  start_private_apt "$(debian_release)"
+  (cd "$work" && apt-get -qq "${private[@]}" source cpp-httplib >/dev/null)
   mv -T "$work"/cpp-httplib-*/ "$httplib_source"
   rm -r "$work"
 }

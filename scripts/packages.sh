@@ -46,36 +46,48 @@ need_packages() {
   as_root env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${missing[@]}"
 }
 
-# Unpacks Debian 13's libc into the cache, from the mirror that this machine uses. Nothing is installed.
-need_newer_glibc() {
-  [[ -f $newer_glibc/libc.so.6 ]] && return
-  echo "Fetching Debian 13's glibc into $cache"
-  local mirror work
+# Prints the address of the Debian mirror that this machine uses.
+debian_mirror() {
   # shellcheck disable=SC2016 # This is a variable of apt's.
-  mirror=$(apt-get indextargets --format '$(REPO_URI)' --no-release-info | grep -m1 '/debian/$')
-  work=$(mktemp -d)
-  mkdir -p "$work/lists/partial" "$cache"
-  echo "deb [signed-by=/usr/share/keyrings/debian-archive-keyring.gpg] $mirror trixie main" >"$work/sources.list"
-  local private=(-qq -o Dir::Etc::SourceList="$work/sources.list" -o Dir::Etc::SourceParts=- -o Dir::State::Lists="$work/lists"
-    -o Dir::State::Status=/dev/null -o Dir::Cache="$work" -o APT::Sandbox::User="$(id -un)")
-  (cd "$work" && apt-get "${private[@]}" update && apt-get "${private[@]}" download libc6 && dpkg-deb -x libc6_*.deb glibc)
-  mv -T "$work/glibc" "$cache/glibc"
+  apt-get indextargets --format '$(REPO_URI)' --no-release-info | grep -m1 '/debian/$'
+}
+
+debian_release() { sed -n 's/^VERSION_CODENAME=//p' /etc/os-release; }
+
+# start_private_apt RELEASE [APT_OPTION...]: makes the folder $work, and sets $private to the options that keep all of
+# apt's state there. The release is a name such as trixie, or "this" for the machine's own sources.
+start_private_apt() {
+  mkdir -p "$cache"
+  work=$(mktemp -d -p "$cache")
+  mkdir -p "$work"/{lists,archives}/partial
+  private=(-o Dir::State::Lists="$work/lists" -o Dir::State::Status=/dev/null -o Dir::Cache="$work" -o Debug::NoLocking=1
+    -o APT::Sandbox::User="$(id -un)" "${@:2}")
+  if [[ $1 != this ]]; then
+    local line
+    line="[signed-by=/usr/share/keyrings/debian-archive-keyring.gpg] $(debian_mirror) $1 main"
+    printf '%s\n' "deb $line" "deb-src $line" >"$work/sources.list"
+    private+=(-o Dir::Etc::SourceList="$work/sources.list" -o Dir::Etc::SourceParts=-)
+  fi
+  apt-get -qq "${private[@]}" update
+}
+
+# need_from_debian FOLDER RELEASE PACKAGE...: unpacks the packages into that folder of the cache. Nothing is installed.
+need_from_debian() {
+  local folder=$cache/$1 work private package
+  [[ -d $folder ]] && return
+  echo "Fetching ${*:3} into $folder"
+  start_private_apt "$2"
+  (cd "$work" && apt-get -qq "${private[@]}" download "${@:3}")
+  for package in "$work"/*.deb; do dpkg-deb -x "$package" "$work/root"; done
+  mv -T "$work/root" "$folder"
   rm -r "$work"
 }
 
-# Unpacks libc++ into the cache. It cannot be installed, because its packages conflict with libunwind-dev.
+need_newer_glibc() { need_from_debian glibc trixie libc6; }
+
+# libc++ cannot be installed, because its packages conflict with libunwind-dev.
 need_libcxx() {
-  [[ -f $libcxx/include/c++/v1/mutex ]] && return
-  echo "Fetching libc++ into $cache"
-  local work package
-  work=$(mktemp -d)
-  mkdir -p "$work/lists/partial" "$cache"
-  local private=(-qq -o Dir::State::Lists="$work/lists" -o Dir::Cache="$work" -o APT::Sandbox::User="$(id -un)")
-  (cd "$work" && apt-get "${private[@]}" update &&
-    apt-get "${private[@]}" download libc++-19-dev libc++1-19 libc++abi-19-dev libc++abi1-19 libunwind-19 libunwind-19-dev)
-  for package in "$work"/*.deb; do dpkg-deb -x "$package" "$work/libc++"; done
-  mv -T "$work/libc++" "$cache/libc++"
-  rm -r "$work"
+  need_from_debian libc++ this libc++-19-dev libc++1-19 libc++abi-19-dev libc++abi1-19 libunwind-19 libunwind-19-dev
 }
 
 # need_from_conda FOLDER PACKAGE...: installs the packages from conda-forge into that folder of the cache.

@@ -19,6 +19,9 @@ find_path(POOLSTAT_VALIJSON valijson/validator.hpp REQUIRED)
 poolstat_add_test(capture COST 40 LINK poolstat_test_tool poolstat_capture
   SOURCES capture/harm_test.cpp capture/program_state_test.cpp capture/stacks_test.cpp capture/titles_test.cpp
           capture/waits_test.cpp)
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "aarch64|arm64")
+  target_sources(capture_test PRIVATE capture/aarch64_decoder_test.cpp)
+endif()
 poolstat_add_test(diagnose LINK poolstat_calls poolstat_diagnose
   SOURCES diagnose/awaits_test.cpp diagnose/graph_test.cpp diagnose/language_calls_test.cpp diagnose/library_calls_test.cpp
           diagnose/progress_test.cpp diagnose/rules_test.cpp)

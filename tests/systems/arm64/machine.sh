@@ -20,8 +20,8 @@ boot() {
   cp tests/systems/arm64/init "$work/root/init"
   printf 'cd %q\n%s\n' "$PWD" "$3" >"$work/root/script"
   find "$kernel_root" -regex '.*/\(unix\|inet\|tcp\)_diag\.ko.*' -exec cp -t "$work/root/modules" {} +
-  find "${@:4}" -type f ! -name '*.o' ! -path '*/CMakeFiles/*' -exec realpath -s {} + |
-    xargs cp --parents -t "$work/root"
+  find "${@:4}" -type f ! -name '*.o' ! -path '*/CMakeFiles/*' -print0 | xargs -0 realpath -zs |
+    xargs -0 cp --parents -t "$work/root"
   {
     (cd "$guest_root" && find bin lib usr/lib -name gconv -prune -o -print | (echo usr && cat) | cpio --quiet -o -H newc)
     (cd "$work/root" && find . | cpio --quiet -o -H newc -R 0:0)

@@ -8,18 +8,14 @@ machine=$cache/hardened-$(echo "$image_packages" | cksum | cut -d' ' -f1)
 need_machine() {
   [[ -f $machine/root.img ]] && return
   echo "Making a Debian image in $machine"
-  local mirror suite kernel work
-  mirror=$(apt-get indextargets --format '$(REPO_URI)' --no-release-info | grep -m1 '/debian/$')
-  suite=$(sed -n 's/^VERSION_CODENAME=//p' /etc/os-release)
-  work=$(mktemp -d)
-  mkdir -p "$work/lists/partial" "$machine"
-  local private=(-qq -o Dir::State::Lists="$work/lists" -o Dir::Cache="$work" -o APT::Sandbox::User="$(id -un)")
-  apt-get "${private[@]}" update
-  kernel=$(apt-cache "${private[@]:1}" depends linux-image-cloud-amd64 | awk '/Depends: linux-image/ { print $2; exit }')
-  (cd "$work" && apt-get "${private[@]}" download "$kernel" && dpkg-deb -x "$kernel"_*.deb kernel)
+  local kernel work private
+  mkdir -p "$machine"
+  start_private_apt this
+  kernel=$(apt-cache "${private[@]}" depends linux-image-cloud-amd64 | awk '/Depends: linux-image/ { print $2; exit }')
+  (cd "$work" && apt-get -qq "${private[@]}" download "$kernel" && dpkg-deb -x "$kernel"_*.deb kernel)
   cp "$work"/kernel/boot/vmlinuz-* "$machine/vmlinuz"
 
-  as_root mmdebstrap --quiet --variant=essential --include="$image_packages" "$suite" "$work/root" "$mirror"
+  as_root mmdebstrap --quiet --variant=essential --include="$image_packages" "$(debian_release)" "$work/root" "$(debian_mirror)"
   as_root cp -r "$work/kernel/lib/modules" "$work/root/usr/lib/"
   as_root chroot "$work/root" depmod "${kernel#linux-image-}"
   as_root chroot "$work/root" systemd-sysusers --inline "u user 1000 - /tmp /bin/bash" 2>/dev/null

@@ -20,8 +20,7 @@ check() {
     set -e
     echo "$2" >/proc/sys/kernel/yama/ptrace_scope
     cd "$folder"
-    cleanups=()
-    trap 'set +e; for cleanup in "${cleanups[@]}"; do $cleanup; done' EXIT
+    trap clean_up EXIT
     "${@:3}"
   ) >/run/case.log 2>&1
   # shellcheck disable=SC2181 # inside a condition, set -e would have no effect
@@ -37,7 +36,13 @@ check() {
 }
 
 # afterwards COMMAND...: runs it when the case ends. Its words must have no spaces.
+cleanups=()
 afterwards() { cleanups+=("$*"); }
+
+clean_up() {
+  local cleanup
+  for cleanup in "${cleanups[@]}"; do $cleanup || true; done
+}
 
 fail() {
   echo "Expected $*"

@@ -145,7 +145,7 @@ hook_in_usr_bin() {
   ln -s /usr/local/bin/away /usr/bin/poolstat
   afterwards mv /usr/local/bin/away /usr/local/bin/poolstat
   afterwards rm /usr/bin/poolstat
-  serves_and_stops
+  serves_and_stops "$@"
 }
 
 # The shell survives SIGTERM and waits for its child, which only a signal to the whole unit ends.
