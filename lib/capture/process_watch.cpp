@@ -148,9 +148,9 @@ class ProcessObserver {
       if (first->sample.cut_short) return false;
       partial_.finish_first_sample(first->sample.at);
       WaitHistory history(proc_, sampler_, first->sample);
-      if (identity_.refusal.empty() && !identity_.incomplete && detail_ == Detail::full)
-        states_.emplace(sampler_, first->sample, options_);
-      while (detail_ == Detail::brief && Clock::now() < end.load())
+      const bool follows_waits = is_readable() && detail_ == Detail::full;
+      if (follows_waits) states_.emplace(sampler_, first->sample, options_);
+      while (!follows_waits && Clock::now() < end.load() && (detail_ == Detail::brief || proc_.is_alive()))
         std::this_thread::sleep_until(std::min(end.load(), Clock::now() + 100ms));
       while (Clock::now() < end.load() && proc_.is_alive()) {
         if (states_) states_->read_if_due(end.load());
@@ -172,6 +172,8 @@ class ProcessObserver {
   }
 
  private:
+  [[nodiscard]] bool is_readable() const { return identity_.refusal.empty() && !identity_.incomplete; }
+
   Observation observe(const Observation* first, bool is_last) {
     Observation observation;
     const bool has_window = options_.window > 0s;
@@ -191,8 +193,7 @@ class ProcessObserver {
         .on_progress = [&](const ProcessSample& sample) {
           if (first == nullptr) offer(nullptr, {.sample = sample, .reading = observation.reading});
         }};
-    const bool readable = identity_.refusal.empty() && !identity_.incomplete;
-    observation.sample = !readable                  ? sampler_.sample_states(sample_options)
+    observation.sample = !is_readable()             ? sampler_.sample_states(sample_options)
                          : detail_ == Detail::brief ? sampler_.sample_briefly(sample_options)
                                                     : sampler_.sample_fully(sample_options);
     if (has_window && !observation.sample.cut_short) {

@@ -85,6 +85,7 @@ struct Attempts::Attempt {
   detail::StateRef task{handler->coroutine ? new detail::CoroutineState<void>(false) : new detail::TaskState};
   std::optional<TaskInfo> started;
   Clock::time_point started_at;
+  record::Subject subject;           // of its task, once that has started
   std::optional<std::string> error;  // set if it threw, or returned a result other than done
   bool has_seen_stop = false;
   JobResult::Kind returned = JobResult::Kind::done;
@@ -135,6 +136,7 @@ std::shared_ptr<Attempts::Attempt> Attempts::begin(Ticket ticket) {
   Attempt& attempt = *found->second;
   attempt.started = std::move(info).value_or(TaskInfo{});
   attempt.started_at = Clock::now();
+  if (activation != nullptr) attempt.subject = activation->subject();
   if (attempt.handler->coroutine) {
     ++started_coroutines_;
     on_result_();
@@ -255,6 +257,12 @@ bool Attempts::wait(Duration limit, const std::stop_token& give_up) {
   const Clock::time_point deadline = Clock::now() + in_milliseconds(limit);
   for (const auto& attempt : under_way()) attempt->task->wait_for(is_timed ? deadline - Clock::now() : limit, give_up);
   return under_way().empty();
+}
+
+record::WaitNote Attempts::wait_for_oldest() const {
+  const std::lock_guard lock(mutex_);
+  if (attempts_.empty()) return {};
+  return {.kind = record::WaitKind::future, .subject = attempts_.begin()->second->subject};
 }
 
 void Attempts::begin_close() {

@@ -8,6 +8,7 @@
 #include <set>
 
 #include "durable/job_table.hpp"
+#include "record/thread_writer.hpp"
 
 namespace poolstat::durable {
 
@@ -49,6 +50,8 @@ class Attempts : public std::enable_shared_from_this<Attempts> {
   void request_stop(const Claim* only = nullptr);
   // Call after seal(); waits for every attempt to end.
   [[nodiscard]] bool wait(Duration limit, const std::stop_token& give_up = {});
+  // What wait() would put in the flight record now.
+  [[nodiscard]] record::WaitNote wait_for_oldest() const;
   void begin_close();
   // Adds to `result` the jobs that are running, and those that have ended without success since begin_close().
   void describe(CloseResult& result) const;

@@ -186,7 +186,10 @@ CloseResult Dispatcher::close(const CloseOptions& options) {
   const bool drained = attempts_->wait(options.drain, options.skip_drain);
   result.drain_time = Clock::now() - start;
   if (!drained) {
-    detail::call_on_overrun(options, result);
+    if (options.on_overrun) {
+      const record::ScopedWait note(attempts_->wait_for_oldest());  // A report made by on_overrun shows this wait.
+      detail::call_on_overrun(options, result);
+    }
     const Clock::time_point cancel_start = Clock::now();
     attempts_->request_stop();
     static_cast<void>(attempts_->wait(options.cancel));

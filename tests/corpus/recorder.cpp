@@ -1,5 +1,6 @@
 // Records the corpus again: all of it, or the cases whose names start with one of the arguments.
 #include <algorithm>
+#include <csignal>
 #include <iostream>
 
 #include "corpus/corpus.hpp"
@@ -55,6 +56,20 @@ class Recorder {
     }
   }
 
+  // The flight record of a process that was killed with work in hand.
+  void record_killed() {
+    const std::string name = "killed_with_tasks";
+    if (!wants(name)) return;
+    const ScopedFolder records;
+    Child target({{sample_path("task_overdue")}, {"POOLSTAT_DIR=" + records.path().string()}});
+    target.settle();
+    kill(target.pid(), SIGKILL);
+    target.wait();
+    const ExpectedHang expected = parse_expectation("expect: lost-work shutdown-not-awaited | and more");
+    record(name, expected, {"report", fs::directory_iterator(records.path())->path()}, Company::alone);
+    write_file(recorded_.path() / name / expectation_file, expected.text + "\n");
+  }
+
   // Replaces the old cases only now, so that a recording that fails leaves them as they were.
   void install() const {
     if (fs::is_empty(recorded_.path())) throw std::runtime_error("no case has such a name");
@@ -72,9 +87,8 @@ class Recorder {
   }
 
   // Also says where today's diagnosis differs from the expectation. The snapshot is kept all the same.
-  model::Snapshot record(const std::string& name, const ExpectedHang& expected, const Child& target, Company company) {
+  model::Snapshot record(const std::string& name, const ExpectedHang& expected, Words arguments, Company company) {
     const ScopedFolder scratch;
-    Words arguments = tool_arguments(expected, target.id());
     arguments.insert(arguments.end(), {"--save-snapshot", scratch / "snapshot.json"});
     const Result result = run_tool(arguments, expected.unprivileged);
     if (!fs::exists(scratch / "snapshot.json")) throw std::runtime_error(name + " gave no snapshot: " + result.errors);
@@ -98,7 +112,7 @@ class Recorder {
     for (const Company company : {Company::alone, Company::with_bystanders}) {
       Child target(launch_of(expected, company));
       target.settle(expected.running);
-      const model::Snapshot snapshot = record(name, expected, target, company);
+      const model::Snapshot snapshot = record(name, expected, tool_arguments(expected, target.id()), company);
       if (function.empty() && !expected.site.empty()) function = function_at(expected.site, snapshot);
     }
     std::string text = expected.text;
@@ -109,7 +123,7 @@ class Recorder {
 
   void record_idle(const std::string& name, const Child& server) {
     const ExpectedHang expected = parse_expectation("expect --window 500ms: ok | and more");
-    record(name, expected, server, Company::alone);
+    record(name, expected, tool_arguments(expected, server.id()), Company::alone);
     write_file(recorded_.path() / name / expectation_file, expected.text + "\n");
   }
 
@@ -125,6 +139,7 @@ int main(int count, char** words) try {
   poolstat::test::Recorder recorder({words + 1, words + count});
   recorder.record_samples();
   recorder.record_servers();
+  recorder.record_killed();
   recorder.install();
 } catch (const std::exception& error) {
   std::cerr << "The corpus was not recorded: " << error.what() << '\n';

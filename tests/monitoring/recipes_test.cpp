@@ -76,7 +76,13 @@ TEST_CASE("a shop with a hung receipt is healthy but not ready, says why it gave
   kill(shop.process.pid(), SIGCONT);
 
   CHECK(shop.process.wait() == 124);
-  CHECK(contains(shop.process.errors(), "receipt"));
+  const std::string errors = shop.process.errors();
+  INFO(errors);
+  // On a crowded machine a report may run out of time. The flight record is then saved, and has no verdict.
+  const std::string overrun = errors.substr(0, errors.find("-overrun."));
+  CHECK_FALSE(contains(overrun, "could not be told"));
+  CHECK((contains(overrun, "STUCK") || contains(overrun, "saved the flight record")));
+  CHECK(contains(errors, "receipt"));
   std::filesystem::remove(receipt);
   const Shop next(state);
   state.wait_for_receipt("2");

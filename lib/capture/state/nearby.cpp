@@ -16,7 +16,8 @@ std::vector<Part> objects_in_use(const ThreadView& view, ObjectMap& objects, Sta
   for (const FrameVariable& variable : view.variables) {
     const Type* type = objects.types().target_of(*variable.part.type);
     const bool leads_there = variable.is_this || (through_pointers && variable.part.type->kind == TypeKind::pointer);
-    if (leads_there && variable.value && type->kind == TypeKind::record && !type->is_library && !type->is_closure)
+    const bool is_of_program = !type->is_library && !type->is_closure && !type->name.starts_with("poolstat::");
+    if (leads_there && variable.value && type->kind == TypeKind::record && is_of_program)
       wholes.push_back({.type = type, .start = *variable.value, .size = type->size});
   }
   if (!uses_statics && !wholes.empty()) return wholes;

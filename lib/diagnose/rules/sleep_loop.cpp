@@ -68,6 +68,15 @@ Cause polling_loop(const Analysis& analysis, const Chain& chain) {
   return cause;
 }
 
+// A drain lets an ordinary task run to its end, and does not ask it to stop.
+bool runs_task_in_drain(const Analysis& analysis, const Thread& thread) {
+  return std::ranges::any_of(thread.slot.tasks, [&](const record::Task& task) {
+    const record::Pool* pool = analysis.pool(thread.pid, task.pool);
+    return pool != nullptr && !pool->is_probe && pool->state == record::PoolState::shutdown &&
+           !task.stop_requested_at && !task.is_protected;
+  });
+}
+
 std::optional<Cause> word_sleep_loop(const Analysis& analysis, const Chain& chain) {
   const Thread* thread = chain.last_thread();
   if (thread == nullptr || chain.end_pool() != nullptr || chain.last().process != 0 ||
@@ -92,6 +101,10 @@ std::optional<Cause> word_sleep_loop(const Analysis& analysis, const Chain& chai
     cause.details.push_back(fmt::format("Every sample found it inside {} ({}).",
                                         facts.call.empty() ? "a call" : facts.call, facts.library));
     cause.advice.clear();
+  } else if (wait.what == Awaits::time && runs_task_in_drain(analysis, *thread)) {
+    cause.advice =
+        "if this task need not finish, post it with OnShutdown::stop and sleep with this_task::sleep_for, which then "
+        "throws when the pool shuts down; otherwise shorten its sleeps or bound its retries.";
   }
   return cause;
 }

@@ -132,6 +132,7 @@ const model::Variable* find_untested_stop_flag(const SnapshotIndex& index, const
   const model::Variable* best = nullptr;
   int best_score = 1;
   for (const model::Variable& variable : state->variables) {
+    if (variable.name.starts_with("poolstat::")) continue;  // The program cannot test the executor's private state.
     if (!variable.value || variable.changed || is_in_exit_condition(*state, variable.name) ||
         asks_to_stop(variable) == false)
       continue;

@@ -71,6 +71,7 @@ class Activation {
 
   void attach(record::TaskRecorder* task_recorder);
   [[nodiscard]] record::LabelId label_id() const { return label_id_; }
+  [[nodiscard]] record::Subject subject() const { return {pool_id_, id_, label_id_}; }
   [[nodiscard]] Ticks started_at() const { return started_at_; }
   void end(Outcome outcome) {
     lock_.lock();
@@ -114,7 +115,6 @@ class Activation {
   void stop_watching();
   void reset_stop_state(Outcome outcome);
   void release_stop_state();
-  [[nodiscard]] record::Subject subject() const { return {pool_id_, id_, label_id_}; }
 
   const std::uint32_t pool_id_;
   SpinLock lock_;  // guards the rest; the atomics may be read without it
