@@ -1,6 +1,7 @@
 // hold-outstanding: a cache keeps a finished request, and with it the hold that the shutdown waits for.
 //
 // expect --exiting: stuck hold-outstanding | root main | at requests.wait() | says "/missing", taken
+//   | never says wait about
 #include <poolstat/probes.hpp>
 
 #include <string>

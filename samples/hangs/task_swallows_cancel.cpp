@@ -1,6 +1,7 @@
 // cancellation-swallowed: a retry loop catches every exception, Cancelled too, and goes round again.
 //
 // expect --window 1s: stuck cancellation-swallowed | root sync- | at sleep_for(200ms)
+//   | never says poolstat::detail
 #include <poolstat/executor.hpp>
 
 #include <latch>

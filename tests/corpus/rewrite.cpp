@@ -137,7 +137,7 @@ Machine this_machine() {
   add_folder(fs::temp_directory_path(), neutral_temporary);
   if (const passwd* account = getpwuid(geteuid())) {
     add_folder(account->pw_dir, neutral_home);
-    machine.user = account->pw_name;
+    if (account->pw_uid != 0) machine.user = account->pw_name;  // Messages speak of root.
   }
   std::array<char, 256> host{};
   if (gethostname(host.data(), host.size() - 1) == 0) machine.host = host.data();

@@ -134,6 +134,14 @@ class StateReader::Parts {
     }
     // What a library does once the thread's function has returned is no loop of the program's.
     while (view.end_frame > view.first_frame && is_of_cpp_library(frames[view.end_frame - 1])) --view.end_frame;
+    // Nor is the loop in which the executor takes its next task.
+    const auto emulated = view.emulated_frames();
+    const auto worker = std::ranges::find_if(emulated, [&](const LiveFrame& frame) {
+      return std::ranges::any_of(symbols_.frames_at(frame.place()), [](const model::Frame& named) {
+        return named.function.starts_with("poolstat::detail::Workers::");
+      });
+    });
+    view.end_frame = view.first_frame + (worker - emulated.begin());
   }
 
   bool is_in_atomic_wait(const ThreadView& view) {

@@ -72,7 +72,8 @@ std::optional<Span> ends_by_itself_in(const SnapshotIndex& index, const Thread& 
   if (const auto retries = find_convergence(index, thread, TrendMeaning::retries)) return retries->time_left;
   const auto left = time_left_in_wait(index, thread);
   if (index.facts(thread).has_no_limit) return std::nullopt;
-  if (state->deadline_in) return std::clamp(*state->deadline_in, left.value_or(Span::zero()), longest_estimate);
+  if (state->deadline_in > longest_estimate / 2) return std::nullopt;  // Such a deadline stands for none.
+  if (state->deadline_in) return std::max(*state->deadline_in, left.value_or(Span::zero()));
   // A thread that went round a loop during the window, and is said to be in none, was read wrongly or is just leaving.
   const bool is_one_wait =
       !thread.activity || thread.activity->wakeups <= 1 || state->if_woken == model::IfWoken::unknown;

@@ -4,6 +4,7 @@
 #include <tuple>
 
 #include "diagnose/threads/loops.hpp"
+#include "diagnose/threads/variables.hpp"
 
 namespace poolstat::diagnose {
 namespace {
@@ -63,7 +64,10 @@ SnapshotIndex::SnapshotIndex(model::Snapshot snapshot, bool exiting)
   for (model::Process& process : snapshot_.processes) {
     processes_.try_emplace(process.pid, &process);
     std::map<Pid, const model::ProgramState*> states;
-    for (const model::ProgramState& state : process.states) states[state.tid] = &state;
+    for (model::ProgramState& state : process.states) {
+      forget_private_state(state);
+      states[state.tid] = &state;
+    }
     for (Thread& thread : process.threads) {
       Details& details = details_[&thread] = {
           .process = &process, .place = facts(thread).place, .collected = count_collected(thread, process)};

@@ -50,6 +50,23 @@ bool means_go_on(std::string_view name) {
 
 }  // namespace
 
+void forget_private_state(model::ProgramState& state) {
+  const auto is_private = [](std::string_view name) { return name.starts_with("poolstat::"); };
+  const bool is_in_condition = std::ranges::any_of(state.until, [&](const model::ExitCondition& condition) {
+    return std::ranges::any_of(condition.all_of, [&](const model::Comparison& one) {
+      return is_private(one.variable) || is_private(one.other);
+    });
+  });
+  // Half of a condition would mislead, and so would flags that seem to be left out of it.
+  if (is_in_condition) {
+    state.until.clear();
+    state.variables.clear();
+    state.if_woken = model::IfWoken::unknown;
+  }
+  std::erase_if(state.variables, [&](const model::Variable& variable) { return is_private(variable.name); });
+  std::erase_if(state.trends, [&](const model::Trend& trend) { return is_private(trend.variable); });
+}
+
 bool is_constructor(const std::string& function) {
   const std::string name = model::fold_function(function);
   const std::size_t scope = name.rfind("::");
@@ -132,7 +149,6 @@ const model::Variable* find_untested_stop_flag(const SnapshotIndex& index, const
   const model::Variable* best = nullptr;
   int best_score = 1;
   for (const model::Variable& variable : state->variables) {
-    if (variable.name.starts_with("poolstat::")) continue;  // The program cannot test the executor's private state.
     if (!variable.value || variable.changed || is_in_exit_condition(*state, variable.name) ||
         asks_to_stop(variable) == false)
       continue;

@@ -5,6 +5,9 @@
 
 namespace poolstat::diagnose {
 
+// Removes the private variables of poolstat's own libraries. The program can neither test nor set them.
+void forget_private_state(model::ProgramState& state);
+
 const model::Variable* find_variable(const model::ProgramState& state, const std::string& name);
 bool is_in_exit_condition(const model::ProgramState& state, const std::string& name);
 

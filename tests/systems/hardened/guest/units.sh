@@ -2,7 +2,7 @@
 # The shop's unit under systemd, as it is shipped and with further options.
 
 # What a report on the hung shop says only if it has the stacks.
-stuck_receipt=(STUCK write_receipt FIFO)
+stuck_receipt=(STUCK "waits to open" receipts/2.txt FIFO)
 
 usual_hardening=(NoNewPrivileges=yes ProtectSystem=strict ProtectHome=yes PrivateTmp=yes PrivateDevices=yes PrivateIPC=yes
   PrivateUsers=yes ProtectProc=invisible ProcSubset=pid ProtectKernelTunables=yes ProtectKernelModules=yes
@@ -11,7 +11,7 @@ usual_hardening=(NoNewPrivileges=yes ProtectSystem=strict ProtectHome=yes Privat
   'RestrictAddressFamilies=AF_UNIX AF_INET AF_INET6' CapabilityBoundingSet= SystemCallArchitectures=native
   SystemCallFilter=@system-service 'SystemCallFilter=~@resources @privileged' UMask=0077)
 
-order() { curl -sSf -H 'Content-Type: text/plain' -d tea "http://127.0.0.1:8080/orders/$1"; }
+order() { curl -sSf -o /dev/null -H 'Content-Type: text/plain' -d tea "http://127.0.0.1:8080/orders/$1"; }
 has_metric() { curl -sSf http://127.0.0.1:8080/metrics | grep -qxF "$1"; }
 
 # hang_a_receipt STATE_FOLDER: nobody reads the FIFO, so the job that opens it never ends.
