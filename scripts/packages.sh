@@ -5,7 +5,7 @@ demo_packages=(g++ cmake ninja-build pkgconf libunwind-dev libdw-dev libcapstone
   libiberty-dev libfmt-dev nlohmann-json3-dev libcli11-dev)
 build_packages=("${demo_packages[@]}" make ccache libcpp-httplib-dev libsqlite3-dev libpq-dev)
 test_libraries=(catch2 libvalijson-dev)
-test_packages=("${test_libraries[@]}" postgresql pgbouncer)
+test_packages=("${test_libraries[@]}" postgresql pgbouncer python3)
 bench_packages=(libasio-dev libtbb-dev elfutils gdb iproute2 time)
 all_test_packages=("${bench_packages[@]}" clang-19 libdebuginfod1 libabsl-dev libglib2.0-dev
   libspdlog-dev rustc:rustc redis-server nginx haproxy gunicorn curl default-jdk-headless:javac nodejs:node python3

@@ -51,6 +51,11 @@ def source_of(case):
     return re.search(r"samples/hangs/\w+\.cpp", (cases / case / "alone.json").read_text())[0]
 
 
+def argument_of(case):
+    variant = case.removesuffix(".exiting").partition(".")[2]
+    return f", with the argument `{variant}`" if variant else ""
+
+
 def fold(line):
     indent = " " * (len(line) - len(line.lstrip()) + 2)
     return textwrap.fill(line, WIDTH, subsequent_indent=indent, break_long_words=False, break_on_hyphens=False)
@@ -86,7 +91,7 @@ def catalogue():
     for one in findings:
         case = example_of(one["id"])
         parts += [f"## {one['id']}", prose(one["meaning"]), verdict_block(case),
-                  f"That is the report on [{source_of(case)}](../{source_of(case)}). The usual fixes are:",
+                  f"The program is [{source_of(case)}](../{source_of(case)}){argument_of(case)}. The usual fixes are:",
                   "\n".join("- " + prose(fix).replace("\n", "\n  ") for fix in one["fixes"])]
     return "\n\n".join(parts) + "\n"
 

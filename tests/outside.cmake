@@ -64,6 +64,7 @@ target_link_libraries(poolstat_test_corpus
 poolstat_add_test(corpus SOURCES corpus/corpus_test.cpp LINK poolstat_test_corpus)
 
 include(package/package.cmake)
+include(docs/manual.cmake)
 
 if(POOLSTAT_TEST_ALL)
   if(NOT EXISTS "${POOLSTAT_NEWER_GLIBC}/libc.so.6")

@@ -120,7 +120,7 @@ TEST_CASE("each report opens with one short sentence, and each error says what t
     CHECK(report.summary.ends_with('.'));
     CHECK_FALSE(contains(report.summary, ". "));
     for (const model::Finding& finding : report.findings)
-      CHECK(contains(finding.now, "SIGKILL would lose") ==
+      CHECK(contains(finding.now, report.source == model::Source::live ? "SIGKILL would lose" : "has ended") ==
             (finding.severity == model::Severity::error || !finding.now.empty()));
   }
 }

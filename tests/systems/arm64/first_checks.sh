@@ -39,7 +39,7 @@ look='--exiting --window 500ms --deadline 60s'
   expect 'a missed wake-up' "$cause" "$pid" $look --save-snapshot saved/arm64-snapshot.json
   kill -ABRT "$pid"
   wait "$pid" || true
-  expect 'the same from a core' "$cause" report core
+  expect 'the same from a core' "$cause" report core --exiting
 
   # Its main thread waits in syscall(), whose caller is known only to the link register.
   start task_waits_for_lock
