@@ -191,6 +191,22 @@ void withhold_verdict(const Analysis& analysis, const Thread& worker, model::Fin
                                  who(analysis, worker), describe_work(analysis, worker));
 }
 
+std::optional<Span> grace_period_left(const Analysis& analysis, const Chain& chain) {
+  const Step& first = chain.steps.front();
+  if (chain.start == Start::none || chain.cycle_from || first.thread == nullptr || first.next == nullptr ||
+      first.awaits != Awaits::event || analysis.wait(*first.thread).recorded != nullptr)
+    return std::nullopt;
+  const auto left = ends_by_itself_in(analysis, *first.thread);
+  return left && *left <= time_allowed(analysis) ? left : std::nullopt;
+}
+
+void withhold_verdict(const Analysis& analysis, const Thread& exiting, Span left, model::Finding& finding) {
+  finding.severity = Severity::warning;
+  finding.details.insert(finding.details.begin(), finding.summary);
+  finding.summary = fmt::format("{} waits{} for about {} more, and whether the exit goes on then could not be told.",
+                                who(analysis, exiting), where(analysis, exiting), model::format_duration(left));
+}
+
 void withhold_verdict(const Convergence& doubtful, model::Finding& finding) {
   finding.severity = Severity::warning;
   finding.advice.clear();

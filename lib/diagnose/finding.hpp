@@ -14,5 +14,10 @@ std::string opening_of(const Analysis& analysis, const Chain& chain);
 void withhold_verdict(const Analysis& analysis, const Thread& worker, model::Finding& finding);
 // The same, because a number in its event loop may be counting down to the end.
 void withhold_verdict(const Convergence& doubtful, model::Finding& finding);
+// The same, because the exiting thread will stop waiting, and may then force the end.
+void withhold_verdict(const Analysis& analysis, const Thread& exiting, Span left, model::Finding& finding);
+
+// The time after which the exiting thread gives up its own wait for another thread, if that is soon enough.
+std::optional<Span> grace_period_left(const Analysis& analysis, const Chain& chain);
 
 }  // namespace poolstat::diagnose

@@ -136,6 +136,10 @@ class Collector {
         withhold_verdict(*doubtful, finding);
         is_inconclusive_ = true;
       }
+      if (const auto left = grace_period_left(analysis_, chain); left && finding.severity == Severity::error) {
+        withhold_verdict(analysis_, *chain.steps.front().thread, *left, finding);
+        is_inconclusive_ = true;
+      }
       conclude(finding, &chain, rank != Rank::task_on_a_chain ? opening_of(analysis_, chain) : "");
       const bool is_of_exit = chain.start != Start::none && id_of(rule) != FindingId::shutdown_not_requested;
       ranked_.push_back({std::move(finding), rank, chain.is_inferred(), is_of_exit});

@@ -17,8 +17,9 @@ class OwnersFile {
     if (stat(store_path.c_str(), &store) != 0) fail();
     descriptor_ = open(path_.c_str(), O_RDONLY | O_CREAT | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK, store.st_mode & 0666);
     if (descriptor_ < 0) fail();
-    // A run as root must not lock the store's own user out. For other users fchown fails, and is not needed.
-    [[maybe_unused]] const int status = fchown(descriptor_, store.st_uid, store.st_gid);
+    // A run as root must not lock the store's own user out. Other users must not even try, because a service's
+    // system call filter may kill it for this call.
+    [[maybe_unused]] const int status = geteuid() == 0 ? fchown(descriptor_, store.st_uid, store.st_gid) : 0;
   }
   OwnersFile(const OwnersFile&) = delete;
   OwnersFile& operator=(const OwnersFile&) = delete;

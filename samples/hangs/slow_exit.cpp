@@ -1,7 +1,8 @@
 // No hang: an exit that takes ten seconds or more, and then ends by itself. By variant, main "joins" threads that end
 // in turn, "sends" to a slow reader, joins a thread that "writes" large blocks, or "reads" a child's output. In
 // "no-term" it ignores SIGTERM while it writes a file. In "any-child" it waits for either of two children: one is
-// paused, and the other is writing its file. The files are in the current folder.
+// paused, and the other is writing its file. The files are in the current folder. In "grace" it gives a client twenty
+// seconds to leave, and then disconnects it.
 //
 // expect joins --exiting --window 500ms: draining
 // expect sends --exiting --window 500ms: draining
@@ -9,11 +10,14 @@
 // expect reads --exiting: draining
 // expect no-term --exiting: draining | says journal.dat
 // expect any-child --exiting: draining
+// expect grace --exiting: unknown | says whether the exit goes on then could not be told
 #include <sys/socket.h>
 #include <sys/wait.h>
 
 #include <array>
+#include <condition_variable>
 #include <csignal>
+#include <mutex>
 #include <string>
 #include <vector>
 
@@ -35,6 +39,23 @@ void join_in_turn() {
   for (int i = 1; i <= 64; ++i) sessions.emplace_back([i] { std::this_thread::sleep_for(i * 160ms); });
   sample::ready();
   for (std::thread& session : sessions) session.join();
+}
+
+void allow_grace_period() {
+  static std::mutex mutex;
+  static std::condition_variable client_left;
+  static int clients = 1;
+  std::array<int, 2> ends{};
+  sample::must(socketpair(AF_UNIX, SOCK_STREAM, 0, ends.data()) == 0);
+  const std::jthread session([&] {
+    for (char byte = 0; read(ends[0], &byte, 1) > 0;) continue;
+    const std::lock_guard lock(mutex);
+    --clients;
+    client_left.notify_all();
+  });
+  sample::ready();
+  std::unique_lock lock(mutex);
+  if (!client_left.wait_for(lock, 20s, [] { return clients == 0; })) shutdown(ends[0], SHUT_RDWR);
 }
 
 void send_backlog() {
@@ -97,4 +118,5 @@ int main(int count, char** words) {
   if (variant == "reads") read_child_output();
   if (variant == "no-term") flush_ignoring_sigterm();
   if (variant == "any-child") wait_for_any_child();
+  if (variant == "grace") allow_grace_period();
 }

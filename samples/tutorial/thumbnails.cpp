@@ -11,7 +11,7 @@ void make_thumbnail() { std::this_thread::sleep_for(50ms); }
 void expire_cache() {
   for (;;) {
     // A real service would remove old thumbnails here.
-    std::this_thread::sleep_for(1min);
+    std::this_thread::sleep_for(30s);
   }
 }
 

@@ -3,7 +3,7 @@ find_package(fmt REQUIRED)
 
 add_executable(poolstat_tool
   check.cpp command_line.cpp events.cpp explain.cpp list.cpp main.cpp output.cpp private_file.cpp report.cpp stacks.cpp
-  live_verdict.cpp target.cpp timed_write.cpp verdict.cpp
+  live_verdict.cpp no_mincore.cpp target.cpp timed_write.cpp verdict.cpp
   helper_process.cpp isolated_job.cpp process_tree.cpp signal_names.cpp
   stop.cpp stop_progress.cpp
   command_tree.cpp github_actions.cpp hang.cpp junit.cpp orphan_signals.cpp output_relay.cpp run.cpp run_report.cpp

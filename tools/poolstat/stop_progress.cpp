@@ -107,7 +107,10 @@ void StopProgress::start_look() {
 void StopProgress::collect_look() {
   const std::string answer = (look_ ? look_->result() : std::nullopt).value_or(std::string(1, standstill_mark));
   look_.reset();
-  next_look_at_ = Clock::now() + pause_between_looks;
+  // On a slow or crowded host a look takes much longer than its window, and the pause grows with it.
+  const auto now = Clock::now();
+  const auto after_rest = now + 3 * (now - look_began_at_ - arguments_.capture.window);
+  next_look_at_ = std::max<Clock::time_point>(now + pause_between_looks, std::min(after_rest, grace_ends_at_));
   verdict_ = answer.substr(1);
   const bool is_draining = answer.front() == draining_mark;
   if (is_draining) progress_seen_at_ = Clock::now();

@@ -142,6 +142,20 @@ class StateReader::Parts {
       });
     });
     view.end_frame = view.first_frame + (worker - emulated.begin());
+    if (is_thread_of_poolstat(view)) view.end_frame = view.first_frame;
+  }
+
+  // Such as the watchdog. Its loop says nothing of the program.
+  bool is_thread_of_poolstat(const ThreadView& view) {
+    bool has_poolstat_frame = false;
+    for (const LiveFrame& frame : view.emulated_frames()) {
+      for (const model::Frame& named : symbols_.frames_at(frame.place())) {
+        const bool is_poolstat = named.function.starts_with("poolstat::");
+        if (!is_poolstat && !plain_library_name(named.function).starts_with("std::")) return false;
+        has_poolstat_frame = has_poolstat_frame || is_poolstat;
+      }
+    }
+    return has_poolstat_frame;
   }
 
   bool is_in_atomic_wait(const ThreadView& view) {

@@ -128,7 +128,9 @@ Threads find_possibly_related(const Analysis& analysis, const Thread& waiter, co
     const bool is_bystander = thread.daemon == true && !analysis.advances(thread);
     const bool is_launcher =
         analysis.process_of(thread).runtime && thread.tid == thread.pid && thread.wait.kind == model::WaitKind::join;
-    return is_busy && !is_bystander && !is_launcher && std::ranges::find(on_chain, &thread) == on_chain.end();
+    const bool runs_lifecycle = analysis.facts(thread).call == "poolstat::Lifecycle::run_until_signal";
+    return is_busy && !is_bystander && !is_launcher && !runs_lifecycle &&
+           std::ranges::find(on_chain, &thread) == on_chain.end();
   });
 }
 

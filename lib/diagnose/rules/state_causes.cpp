@@ -49,6 +49,8 @@ class StateCauses {
                       : unmet->relation == model::Relation::less_or_equal ? std::nullopt
                                                                           : std::optional(unmet->constant);
     if (queue.changed || most.value_or(1) <= 0) return std::nullopt;
+    // A producer stops at the limit. A size that is far beyond it is compared for some other reason.
+    if (queue.value && most && *queue.value / 2 > *most) return std::nullopt;
     const std::string fill = queue.value && most ? fmt::format(" ({} of {})", *queue.value, *most) : "";
     const std::string takers = describe(queue.uses, {UseKind::lowers});
     return Cause{

@@ -30,8 +30,8 @@ std::string who(const Analysis& analysis, const Thread& thread) {
     return who(process);
   if (thread.tid == thread.pid) return fmt::format("main ({})", thread.tid);
   // A thread that was given no name has that of its process.
-  return thread.name == process.name ? fmt::format("thread {}", thread.tid)
-                                     : fmt::format("{} ({})", thread.name, thread.tid);
+  return thread.name == process.name || thread.name.empty() ? fmt::format("thread {}", thread.tid)
+                                                            : fmt::format("{} ({})", thread.name, thread.tid);
 }
 
 std::string who(const Analysis& analysis, Pid tid) {

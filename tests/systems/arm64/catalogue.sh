@@ -1,25 +1,30 @@
 # shellcheck shell=sh
 # Runs in the virtual machine. Usage: catalogue.sh BUILD_FOLDER NAME...
 # A name is that of a sample, or "capture" for the tests of capture.
-build=$1 failures=0
+build=$1
 shift
+: >/tmp/results
 
-run_one() {
-  if [ "$1" = capture ]; then
-    # Those with hundreds of looks would take an hour here.
-    "$build/tests/capture_test" '~500 looks*' '~*between large writes*' '~*killed at any moment'
+# check NAME COMMAND...
+check() {
+  label=$1
+  shift
+  if timeout 400 "$@" >/tmp/output 2>&1 </dev/null; then
+    echo "ok    arm64: $label" | tee -a /tmp/results
   else
-    POOLSTAT_ONE_LOOK=1 POOLSTAT_SAMPLE=samples/hangs/$1.cpp "$build/tests/catalogue_test" '[sample]'
+    echo "FAIL  arm64: $label" | tee -a /tmp/results
+    head -n 150 /tmp/output
   fi
 }
 
 for name in "$@"; do
-  if run_one "$name" >/tmp/output 2>&1; then
-    echo "ok    arm64: $name"
+  if [ "$name" = capture ]; then
+    # Those with hundreds of looks would take an hour here.
+    "$build/tests/capture_test" --list-test-names-only '~[.]' '~*0 looks*' '~*between large writes*' '~*killed at any moment*' |
+      while read -r test; do check "$test" "$build/tests/capture_test" "$(echo "$test" | sed 's/,/\\,/g')"; done
   else
-    echo "FAIL  arm64: $name" && cat /tmp/output
-    failures=$((failures + 1))
+    check "$name" env POOLSTAT_ONE_LOOK=1 POOLSTAT_SAMPLE="samples/hangs/$name.cpp" "$build/tests/catalogue_test" '[sample]'
   fi
 done
-echo "$((${#} - failures)) of ${#} passed."
-[ "$failures" = 0 ]
+echo "$(grep -c ^ok /tmp/results) of $(wc -l </tmp/results) passed."
+grep -q ^ok /tmp/results && ! grep -q ^FAIL /tmp/results

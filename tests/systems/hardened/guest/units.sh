@@ -11,8 +11,8 @@ usual_hardening=(NoNewPrivileges=yes ProtectSystem=strict ProtectHome=yes Privat
   'RestrictAddressFamilies=AF_UNIX AF_INET AF_INET6' CapabilityBoundingSet= SystemCallArchitectures=native
   SystemCallFilter=@system-service 'SystemCallFilter=~@resources @privileged' UMask=0077)
 
-order() { curl -sSf -o /dev/null -H 'Content-Type: text/plain' -d tea "http://127.0.0.1:8080/orders/$1"; }
-has_metric() { curl -sSf http://127.0.0.1:8080/metrics | grep -qxF "$1"; }
+order() { curl -sSf -H 'Content-Type: text/plain' -d tea "http://127.0.0.1:8080/orders/$1"; }
+has_metric() { curl -sSf http://127.0.0.1:8080/metrics | grep -xF "$1" >/dev/null; }
 
 # hang_a_receipt STATE_FOLDER: nobody reads the FIFO, so the job that opens it never ends.
 hang_a_receipt() {
@@ -21,8 +21,11 @@ hang_a_receipt() {
   wait_until has_metric 'executor_active_threads{name="mail"} 1'
 }
 
+# What systemctl freeze and thaw do. They need D-Bus, which this machine lacks.
+freeze_shop() { echo "$1" >/sys/fs/cgroup/system.slice/shop.service/cgroup.freeze; }
+
 remove_shop() {
-  systemctl thaw shop
+  freeze_shop 0
   systemctl kill --signal KILL shop
   systemctl stop shop
   systemctl reset-failed shop
@@ -103,10 +106,11 @@ record_clock_runs() {
 
 frozen() {
   start_shop
-  systemctl freeze shop
+  freeze_shop 1
+  wait_until grep -qx "frozen 1" /sys/fs/cgroup/system.slice/shop.service/cgroup.events
   gives 1 poolstat --unit shop
   says frozen
-  systemctl thaw shop
+  freeze_shop 0
   order 1
   gives 0 poolstat --unit shop
 }
