@@ -108,7 +108,7 @@ frozen() {
   start_shop
   freeze_shop 1
   wait_until grep -qx "frozen 1" /sys/fs/cgroup/system.slice/shop.service/cgroup.events
-  gives 1 poolstat --unit shop
+  gives 1 poolstat --unit shop --exiting
   says frozen
   freeze_shop 0
   order 1
