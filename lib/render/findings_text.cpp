@@ -50,8 +50,7 @@ void add_chain(Page& page, const Finding& finding) {
 
 }  // namespace
 
-std::vector<std::string> describe_await_stack(const record::SuspendedGroup& group) {
-  constexpr std::size_t frames_shown = 6;
+std::vector<std::string> describe_await_stack(const record::SuspendedGroup& group, std::size_t frames_shown) {
   std::vector<std::string> lines;
   for (const record::AwaitSite& frame : std::span(group.stack).first(std::min(group.stack.size(), frames_shown))) {
     const std::string function = model::fold_function(frame.function);
@@ -80,6 +79,21 @@ std::string_view warning_for(model::Context context) {
   return "";
 }
 
+void add_finding(Page& page, const model::Report& report, const Finding& finding, bool with_chain) {
+  const bool is_headline = finding.summary == report.summary;
+  page.line(
+      {{fmt::format("{} {}", model::name_of(finding.severity), model::name_of(finding.id)), tone_of(finding.severity)},
+       {is_headline ? "" : "  " + finding.summary}});
+  if (with_chain) {
+    add_chain(page, finding);
+    if (!finding.chain.empty()) page.gap();
+    for (const model::Context context : finding.contexts) page.line("  " + std::string(warning_for(context)));
+  }
+  for (const std::string& detail : finding.details) page.line("  " + detail);
+  if (!finding.advice.empty()) page.line({{"  Change: ", Tone::strong}, {finding.advice}});
+  if (!finding.now.empty()) page.line({{"  Now: ", Tone::strong}, {finding.now}});
+}
+
 void add_findings(Page& page, const model::Report& report, bool all) {
   std::set<model::Pid> shown_threads;
   std::size_t count = 0;
@@ -90,21 +104,10 @@ void add_findings(Page& page, const model::Report& report, bool all) {
                             model::format_count(report.findings.size() - findings_shown, "more finding")));
       return;
     }
-    const bool is_headline = finding.summary == report.summary;
-    page.line({{fmt::format("{} {}", model::name_of(finding.severity), model::name_of(finding.id)),
-                tone_of(finding.severity)},
-               {is_headline ? "" : "  " + finding.summary}});
     const bool has_news = std::ranges::any_of(
         finding.chain, [&](const model::Link& link) { return link.suspended || !shown_threads.contains(link.tid); });
-    if (has_news || all) {
-      add_chain(page, finding);
-      if (!finding.chain.empty()) page.gap();
-      for (const model::Context context : finding.contexts) page.line("  " + std::string(warning_for(context)));
-    }
+    add_finding(page, report, finding, has_news || all);
     for (const model::Link& link : finding.chain) shown_threads.insert(link.tid);
-    for (const std::string& detail : finding.details) page.line("  " + detail);
-    if (!finding.advice.empty()) page.line({{"  Change: ", Tone::strong}, {finding.advice}});
-    if (!finding.now.empty()) page.line({{"  Now: ", Tone::strong}, {finding.now}});
   }
 }
 

@@ -7,9 +7,8 @@
 #include "render/text_parts.hpp"
 
 namespace poolstat::render {
-namespace {
 
-std::string subject_of(const record::Event& event) {
+std::string describe_subject(const record::Event& event) {
   std::string text;
   const auto add = [&](std::string_view part) {
     if (!part.empty()) text.append(text.empty() ? "" : "  ").append(part);
@@ -23,18 +22,19 @@ std::string subject_of(const record::Event& event) {
   return text;
 }
 
-}  // namespace
+bool is_routine(const record::Event& event) {
+  return event.kind == record::EventKind::submitted || event.kind == record::EventKind::started ||
+         event.kind == record::EventKind::suspended || event.outcome == record::Outcome::succeeded;
+}
 
 // The columns have fixed widths, so that a history that is followed lines up from one batch to the next.
 void add_events(Page& page, std::span<const record::Event> events) {
   for (const record::Event& event : events) {
-    const bool is_routine = event.kind == record::EventKind::submitted || event.kind == record::EventKind::started ||
-                            event.kind == record::EventKind::suspended || event.outcome == record::Outcome::succeeded;
     const std::string site = model::format_site(event.site);
     page.line({{fmt::format("{:12.6f}  {:>7}  ", Seconds(event.at).count(), event.tid), Tone::faint},
                {fmt::format("{:<12}  ", printable(event.pool_name.empty() ? "-" : event.pool_name))},
-               {fmt::format("{:<14}", model::name_of(event.kind)), is_routine ? Tone::plain : Tone::strong},
-               {"  " + subject_of(event)},
+               {fmt::format("{:<14}", model::name_of(event.kind)), is_routine(event) ? Tone::plain : Tone::strong},
+               {"  " + describe_subject(event)},
                {site.empty() || site == event.name ? "" : "  " + site, Tone::faint}});
   }
 }

@@ -23,50 +23,19 @@ std::vector<Cell> ledger_heading() {
 
 std::vector<Cell> ledger_row(const record::Pool& pool) {
   const record::Ledger& ledger = pool.ledger;
-  const bool adds_up = ledger.submitted == ledger.completed + ledger.active + ledger.queued;
-  const Cell verdict =
-      ledger.balanced ? Cell{adds_up ? "balanced" : "balanced; tasks changed hands while they were counted", Tone::good}
-                      : Cell{"NOT BALANCED", Tone::bad};
   return {
       {pool.name, Tone::strong},
-      {pool.is_probe ? "probe" : std::string(model::name_of(pool.state))},
+      {describe_state(pool)},
       {fmt::format("{:>9} = {:>9} + {:>6} + {:>6}", ledger.submitted, ledger.completed, ledger.active, ledger.queued)},
-      verdict};
-}
-
-// The counts that are not routine.
-void add_outcomes(Rows& rows, const record::Pool& pool) {
-  const record::Ledger& ledger = pool.ledger;
-  std::vector<std::string> counts;
-  for (const auto& [count, name] : std::initializer_list<std::pair<std::uint64_t, std::string_view>>{
-           {ledger.failed, "failed"},
-           {ledger.interrupted, "interrupted"},
-           {ledger.cancelled, "cancelled"},
-           {ledger.discarded, "discarded"},
-           {ledger.returned, "returned"},
-           {ledger.abandoned, "abandoned"},
-           {ledger.rejected, "rejected"},
-           {pool.thread_start_failures, "failed thread starts"}}) {
-    if (count > 0) counts.push_back(fmt::format("{} {}", count, name));
-  }
-  if (!counts.empty()) rows.push_back({{pool.name}, {fmt::format("{}", fmt::join(counts, ", "))}});
+      {describe_balance(ledger), ledger.balanced ? Tone::good : Tone::bad}};
 }
 
 void add_groups(Rows& rows, const std::string& pool, std::string_view what, std::vector<record::TaskGroup> groups,
                 bool all) {
   std::ranges::stable_sort(groups, std::greater(), &record::TaskGroup::count);
   const std::size_t shown = all ? groups.size() : std::min(groups.size(), groups_shown);
-  for (const record::TaskGroup& group : std::span(groups).first(shown)) {
-    const std::string site = model::format_site(group.site);
-    std::string text = fmt::format("{} {}: \"{}\"{}", group.count, what, group.name,
-                                   site == group.name || site.empty() ? "" : ", from " + site);
-    if (group.next_due_at) {
-      text += ", due in " + model::format_duration(*group.next_due_at);
-    } else if (group.oldest_submitted_at) {
-      text += ", the oldest for " + model::format_duration(-*group.oldest_submitted_at);
-    }
-    rows.push_back({{pool}, {text}});
-  }
+  for (const record::TaskGroup& group : std::span(groups).first(shown))
+    rows.push_back({{pool}, {describe_group(what, group)}});
   if (shown < groups.size())
     rows.push_back(
         {{pool}, {fmt::format("{} of {} task", model::format_count(groups.size() - shown, "more kind"), what)}});
@@ -86,12 +55,52 @@ void add_suspended(Rows& rows, const record::Pool& pool, bool all) {
 
 }  // namespace
 
+std::string describe_state(const record::Pool& pool) {
+  return pool.is_probe ? "probe" : std::string(model::name_of(pool.state));
+}
+
+std::string describe_balance(const record::Ledger& ledger) {
+  if (!ledger.balanced) return "NOT BALANCED";
+  const bool adds_up = ledger.submitted == ledger.completed + ledger.active + ledger.queued;
+  return adds_up ? "balanced" : "balanced; tasks changed hands while they were counted";
+}
+
+std::string describe_group(std::string_view what, const record::TaskGroup& group) {
+  const std::string site = model::format_site(group.site);
+  std::string text = fmt::format("{} {}: \"{}\"{}", group.count, what, group.name,
+                                 site == group.name || site.empty() ? "" : ", from " + site);
+  if (group.next_due_at) {
+    text += ", due in " + model::format_duration(*group.next_due_at);
+  } else if (group.oldest_submitted_at) {
+    text += ", the oldest for " + model::format_duration(-*group.oldest_submitted_at);
+  }
+  return text;
+}
+
+std::string describe_outcomes(const record::Pool& pool) {
+  const record::Ledger& ledger = pool.ledger;
+  std::vector<std::string> counts;
+  for (const auto& [count, name] : std::initializer_list<std::pair<std::uint64_t, std::string_view>>{
+           {ledger.failed, "failed"},
+           {ledger.interrupted, "interrupted"},
+           {ledger.cancelled, "cancelled"},
+           {ledger.discarded, "discarded"},
+           {ledger.returned, "returned"},
+           {ledger.abandoned, "abandoned"},
+           {ledger.rejected, "rejected"},
+           {pool.thread_start_failures, "failed thread starts"}}) {
+    if (count > 0) counts.push_back(fmt::format("{} {}", count, name));
+  }
+  return fmt::format("{}", fmt::join(counts, ", "));
+}
+
 void add_pools(Page& page, const std::vector<record::Pool>& pools, bool all) {
   if (pools.empty()) return;
   Rows ledgers{ledger_heading()}, notes;
   for (const record::Pool& pool : pools) {
     ledgers.push_back(ledger_row(pool));
-    add_outcomes(notes, pool);
+    if (const std::string outcomes = describe_outcomes(pool); !outcomes.empty())
+      notes.push_back({{pool.name}, {outcomes}});
     add_groups(notes, pool.name, "queued", pool.queued, all);
     add_groups(notes, pool.name, "delayed", pool.delayed, all);
     add_suspended(notes, pool, all);
@@ -108,12 +117,16 @@ std::string describe_phase(const record::ShutdownPhase& phase) {
   return phase.error.empty() ? text : text + ": " + phase.error;
 }
 
+std::string describe_shutdown(const record::Lifecycle& lifecycle) {
+  return fmt::format("{}, {} of a budget of {}", model::name_of(lifecycle.status),
+                     model::format_duration(-lifecycle.began_at.value_or(record::Time{})),
+                     model::format_duration(lifecycle.budget));
+}
+
 void add_lifecycle(Page& page, const record::Lifecycle& lifecycle) {
   if (!lifecycle.began_at) return;
   page.gap();
-  page.line({{"shutdown", Tone::strong},
-             {fmt::format("  {}, {} of a budget of {}", model::name_of(lifecycle.status),
-                          model::format_duration(-*lifecycle.began_at), model::format_duration(lifecycle.budget))}});
+  page.line({{"shutdown", Tone::strong}, {"  " + describe_shutdown(lifecycle)}});
   Rows rows;
   for (const record::ShutdownPhase& phase : lifecycle.phases) rows.push_back({{phase.name}, {describe_phase(phase)}});
   add_groups(rows, "tasks", "failed", lifecycle.failed, false);

@@ -17,14 +17,6 @@ using model::Status;
 
 constexpr std::size_t stacks_shown = 4, events_shown = 8;
 
-void add_headline(Page& page, const Report& report) {
-  const bool is_bad = report.status == Status::stuck || report.status == Status::lost_work;
-  page.line({{status_in_capitals(report.status), is_bad                        ? Tone::bad
-                                                 : report.status == Status::ok ? Tone::good
-                                                                               : Tone::doubtful},
-             {"  " + report.summary}});
-}
-
 // Beside a chain, the only stack worth the space is the root's, and only if it shows how the thread got there.
 bool is_worth_showing(const Report& report, const ThreadGroup& group) {
   const model::ReportedThread& thread = *group.front();
@@ -59,6 +51,14 @@ std::string add_chosen_threads(Page& page, const Report& report) {
 }
 
 }  // namespace
+
+void add_headline(Page& page, const Report& report) {
+  const bool is_bad = report.status == Status::stuck || report.status == Status::lost_work;
+  page.line({{status_in_capitals(report.status), is_bad                        ? Tone::bad
+                                                 : report.status == Status::ok ? Tone::good
+                                                                               : Tone::doubtful},
+             {"  " + report.summary}});
+}
 
 std::string status_in_capitals(Status status) {
   std::string name(model::name_of(status));

@@ -19,17 +19,9 @@ using Rows = std::vector<std::vector<Cell>>;
 constexpr std::size_t threads_named = 3, brief_frames = 6;
 
 std::vector<Cell> row_of(const Frame& frame) {
-  std::string name = frame.signal_trampoline ? "<signal handler called>" : model::format_frame(frame);
-  if (!frame.entered_as.empty() && frame.function.empty())
-    name += fmt::format(" (called as {})", model::fold_function(frame.entered_as));
-  if (frame.inlined) name += " (inlined)";
   const std::string place =
       frame.file.empty() ? std::string(model::base_name(frame.module)) : model::format_site({frame.file, frame.line});
-  return {{name, frame.application ? Tone::plain : Tone::faint}, {place, Tone::faint}};
-}
-
-bool is_std_frame(const Frame& frame) {
-  return !frame.application && model::fold_function(frame.function).starts_with("std::");
+  return {{describe_call(frame), frame.application ? Tone::plain : Tone::faint}, {place, Tone::faint}};
 }
 
 bool is_same_call(const Frame& one, const Frame& other) {
@@ -95,17 +87,10 @@ void add_heading(Page& page, const ThreadGroup& group, bool all) {
     if (std::ranges::find(notes, text) == notes.end()) notes.push_back(std::move(text));
   };
   for (const model::ReportedThread* thread : std::span(group).first(shown)) {
-    names.push_back(thread->who + (thread->daemon.value_or(false) ? " [daemon]" : ""));
-    for (const record::Task& task : thread->slot.tasks)
-      note(fmt::format("task \"{}\", from {}", task.name, model::format_site(task.site)));
-    for (const record::HeldLock& lock : thread->slot.locks) {
-      note(fmt::format("holds lock {}{}, taken {} ago {}", lock.name, lock.shared ? " as a reader" : "",
-                       model::format_duration(-lock.since), model::format_site(lock.site)));
-    }
-    if (thread->waits_for.empty()) continue;
-    const auto& owner = thread->wait.owner;
-    note(thread->waits_for +
-         (owner && thread->wait.kind != model::WaitKind::join ? fmt::format(", held by thread {}", owner->tid) : ""));
+    names.push_back(describe_thread(*thread));
+    for (const record::Task& task : thread->slot.tasks) note(describe_task(task));
+    for (const record::HeldLock& lock : thread->slot.locks) note(describe_lock(lock));
+    if (!thread->waits_for.empty()) note(describe_wait(*thread));
   }
   const model::ReportedThread& first = *group.front();
   const std::string count = group.size() > 1 ? fmt::format("{} threads: ", group.size()) : "";
@@ -117,6 +102,37 @@ void add_heading(Page& page, const ThreadGroup& group, bool all) {
 }
 
 }  // namespace
+
+std::string describe_call(const Frame& frame) {
+  std::string name = frame.signal_trampoline ? "<signal handler called>" : model::format_frame(frame);
+  if (!frame.entered_as.empty() && frame.function.empty())
+    name += fmt::format(" (called as {})", model::fold_function(frame.entered_as));
+  if (frame.inlined) name += " (inlined)";
+  return name;
+}
+
+std::string describe_thread(const model::ReportedThread& thread) {
+  return thread.who + (thread.daemon.value_or(false) ? " [daemon]" : "");
+}
+
+std::string describe_task(const record::Task& task) {
+  return fmt::format("task \"{}\", from {}", task.name, model::format_site(task.site));
+}
+
+std::string describe_lock(const record::HeldLock& lock) {
+  return fmt::format("holds lock {}{}, taken {} ago {}", lock.name, lock.shared ? " as a reader" : "",
+                     model::format_duration(-lock.since), model::format_site(lock.site));
+}
+
+std::string describe_wait(const model::ReportedThread& thread) {
+  const auto& owner = thread.wait.owner;
+  return thread.waits_for +
+         (owner && thread.wait.kind != model::WaitKind::join ? fmt::format(", held by thread {}", owner->tid) : "");
+}
+
+bool is_std_frame(const Frame& frame) {
+  return !frame.application && model::fold_function(frame.function).starts_with("std::");
+}
 
 std::vector<ThreadGroup> group_threads(const model::Report& report) {
   std::vector<ThreadGroup> groups;
@@ -141,10 +157,8 @@ void add_thread_group(Page& page, const model::Report& report, const ThreadGroup
     case StackDetail::folded: rows = folded_rows(stack.frames); break;
     case StackDetail::whole: std::ranges::transform(stack.frames, std::back_inserter(rows), row_of); break;
   }
-  if (detail != StackDetail::brief && stack.recovered)
-    rows.push_back({{"(the frame pointer was recovered from the stack)", Tone::faint}});
-  if (detail != StackDetail::brief && !stack.complete)
-    rows.push_back({{"(the rest could not be unwound)", Tone::faint}});
+  if (detail != StackDetail::brief && stack.recovered) rows.push_back({{recovered_stack_note, Tone::faint}});
+  if (detail != StackDetail::brief && !stack.complete) rows.push_back({{cut_stack_note, Tone::faint}});
   page.table(rows, "    ");
 }
 
