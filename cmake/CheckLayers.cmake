@@ -39,6 +39,7 @@ set(parts
   "diagnose/graph    threads/ progress/"
   "diagnose/text     threads/ progress/ graph/"
   "diagnose/rules    threads/ progress/ graph/ text/"
+  "render/html       html.hpp page.hpp text_parts.hpp timeline.hpp"
   "executor/os"
   "executor/timer    os/ task/ pool.hpp"
   "executor/task     os/ timer/ worker/ pool.hpp"
