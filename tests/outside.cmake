@@ -77,8 +77,9 @@ if(POOLSTAT_TEST_ALL)
   add_subdirectory(libraries)
   poolstat_add_sample_tests(library all libraries/*.cpp libraries/*.rs)
   poolstat_add_test(world LABEL all COST 70 LINK poolstat_test_tool
-    SOURCES capture/cores_test.cpp capture/other_systems_test.cpp capture/surroundings_test.cpp render/browser_test.cpp
+    SOURCES capture/cores_test.cpp capture/other_systems_test.cpp capture/surroundings_test.cpp
             capture/compilers_test.cpp runtimes/python_test.cpp servers/scenes_test.cpp servers/servers_test.cpp)
+  include(render/page/page.cmake)
   include(runtimes/runtimes.cmake)
   file(GLOB scenes CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} servers/scenes/*.sh)
   foreach(scene IN LISTS scenes)
