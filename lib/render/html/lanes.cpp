@@ -1,10 +1,13 @@
 // The timeline: a lane for the budget, and for each phase, pool, worker and kind of suspended task. What a lane draws
 // is also written below it, so that nothing depends on a mouse or on colour.
 #include <algorithm>
+#include <cmath>
 
 #include "model/format.hpp"
 #include "model/names.hpp"
 #include "render/html/parts.hpp"
+#include "render/html/shutdown_start.hpp"
+#include "render/html/thread_lanes.hpp"
 #include "render/html/time_axis.hpp"
 #include "render/text_parts.hpp"
 #include "render/timeline.hpp"
@@ -13,43 +16,6 @@ namespace poolstat::render::html {
 namespace {
 
 using record::EventKind;
-
-// A saved report does not say whose worker a thread is, but a worker is named after its pool: "orders-4".
-bool is_worker(const model::Report& report, const model::ReportedThread& thread) {
-  constexpr std::size_t longest_name = 15;
-  const std::size_t dash = thread.name.find_last_not_of("0123456789");
-  if (dash == std::string::npos || dash + 1 == thread.name.size() || thread.name[dash] != '-') return false;
-  const std::string_view stem = std::string_view(thread.name).substr(0, dash);
-  return std::ranges::any_of(report.pools, [&](const record::Pool& pool) {
-    return pool.name == stem || (thread.name.size() == longest_name && pool.name.starts_with(stem));
-  });
-}
-
-std::optional<record::Time> closed_at(const record::Pool& pool) {
-  return pool.shutdown_at ? pool.shutdown_at : pool.stop_at;
-}
-
-// Without a Lifecycle, the shutdown begins with the first pool that is still closing, or else the last that closed.
-const record::Pool* first_closing_pool(const model::Report& report) {
-  const record::Pool *closing = nullptr, *closed = nullptr;
-  for (const record::Pool& pool : report.pools) {
-    if (!closed_at(pool)) continue;
-    if (closed == nullptr || closed_at(pool) > closed_at(*closed)) closed = &pool;
-    if (pool.state != record::PoolState::terminated && (closing == nullptr || closed_at(pool) < closed_at(*closing)))
-      closing = &pool;
-  }
-  return closing != nullptr ? closing : closed;
-}
-
-const record::Lifecycle* shutdown_of(const model::Report& report) {
-  return report.lifecycle && report.lifecycle->began_at ? &*report.lifecycle : nullptr;
-}
-
-std::optional<Moment> start_of_shutdown(const model::Report& report) {
-  if (const record::Lifecycle* lifecycle = shutdown_of(report)) return moment_of(*lifecycle->began_at);
-  if (const record::Pool* pool = first_closing_pool(report)) return moment_of(*closed_at(*pool));
-  return std::nullopt;
-}
 
 TimeAxis axis_for(const model::Report& report, const Timeline& timeline) {
   constexpr Moment shortest = 0.005;
@@ -70,61 +36,6 @@ TimeAxis axis_for(const model::Report& report, const Timeline& timeline) {
     for (const record::SuspendedGroup& group : pool.suspended) from = std::min(from, moment_of(group.since));
   }
   return {from * 1.02, -from / 12, 0};
-}
-
-std::string ago(record::Time time) { return format_length(-moment_of(time)) + " ago"; }
-
-std::string length_of(const Bar& bar) { return format_length(moment_of(bar.to) - moment_of(bar.from)); }
-
-std::string describe_runs(const std::vector<Bar>& bars) {
-  constexpr std::size_t names_shown = 3;
-  if (bars.empty()) return "";
-  const Bar& last = bars.back();
-  std::string text = last.end == "running" ? "Running \"" + last.name + "\" for " + length_of(last) + ". "
-                                           : "Last ran \"" + last.name + "\" for " + length_of(last) + ": " + last.end +
-                                                 " " + ago(last.to) + ". ";
-  std::map<std::string_view, std::size_t> earlier;
-  for (const Bar& bar : std::span(bars).first(bars.size() - 1)) ++earlier[bar.name];
-  std::size_t count = 0;
-  for (const auto& [name, runs] : earlier) {
-    if (++count > names_shown) break;
-    text += (count == 1 ? "Before that: " : ", ") + std::to_string(runs) + " x \"" + std::string(name) + '"';
-  }
-  return text + (count > names_shown ? " and others. " : count > 0 ? ". " : "");
-}
-
-// The last mark of each kind.
-std::string describe_marks(const std::vector<Mark>& marks) {
-  std::map<EventKind, const Mark*> latest;
-  for (const Mark& mark : marks) latest[mark.kind] = &mark;
-  std::string text;
-  for (const auto& [kind, mark] : latest) {
-    text += kind == EventKind::stop_requested ? "Stop requested " + ago(mark->at)
-            : kind == EventKind::stop_seen    ? "Stop seen " + ago(mark->at)
-                                              : "Event " + mark->text + ", " + ago(mark->at);
-    text += ". ";
-  }
-  return text;
-}
-
-// A running task knows of its stop request even if the event has been overwritten.
-void add_stops_of(const record::Task& task, Lane& lane) {
-  for (const auto& [at, kind] : {std::pair(task.stop_requested_at, EventKind::stop_requested),
-                                 std::pair(task.stop_seen_at, EventKind::stop_seen)}) {
-    const auto is_it = [&, kind = kind](const Mark& mark) { return mark.kind == kind && mark.at >= task.started_at; };
-    if (at && std::ranges::none_of(lane.marks, is_it))
-      lane.marks.push_back({*at, kind, std::string(model::name_of(kind)) + ": " + task.name});
-  }
-}
-
-Timeline thread_lanes_of(const model::Report& report) {
-  Timeline timeline = timeline_of(report.events, report.threads, {});
-  timeline.lanes.erase(Timeline::shutdown_lane);  // The Lifecycle and the pools know more than their events do.
-  for (const model::ReportedThread& thread : report.threads) {
-    if (is_worker(report, thread)) timeline.lanes[thread.tid].name = thread.who;
-    for (const record::Task& task : thread.slot.tasks) add_stops_of(task, timeline.lanes[thread.tid]);
-  }
-  return timeline;
 }
 
 class Lanes {
@@ -154,22 +65,23 @@ class Lanes {
 <span><i class="key bar"></i> ended</span> <span><i class="key bar failed"></i> failed or overran</span>
 <span><i class="key limit"></i> time allowed</span> <span><i class="key mark stop-requested"></i> stop requested</span>
 <span><i class="key mark stop-seen"></i> stop seen by the task</span> <span><i class="key mark"></i> another event</span>
-<span><i class="key look"></i> the look</span></p>)");
+<span><i class="key look"></i> the moment of the report, from which "ago" counts</span></p>)");
   }
 
  private:
   void add_introduction() {
     const auto began = start_of_shutdown(report_);
     if (!began)
-      return page_.paragraph("No shutdown had begun. The axis counts from the look, and times of day are in UTC.");
+      return page_.paragraph(
+          "No shutdown has begun. The axis counts from the moment of the report, and times of day are in UTC.");
     const record::Lifecycle* lifecycle = shutdown_of(report_);
     const std::string clock = time_of_day(report_, *began);
-    page_.add("<p>{} {}{} before the look. ",
+    page_.add("<p>{} {}{} ago. ",
               lifecycle != nullptr ? "The shutdown began"
                                    : "Pool \"" + first_closing_pool(report_)->name + "\" began to shut down",
               clock.empty() ? "" : "at about " + clock + " UTC, ", format_length(-*began));
     page_.add("The axis counts from then.{}</p>",
-              report_.lifecycle ? "" : " The program has no Lifecycle, so its budget is not known.");
+              report_.lifecycle ? "" : " No Lifecycle was found, so there is no budget to show.");
   }
 
   void begin_lane(std::string_view kind, std::string_view name, model::Pid tid = 0) {
@@ -211,8 +123,9 @@ class Lanes {
       const Moment from = moment_of(*phase.started_at);
       if (phase.deadline) {
         add_limit(from, moment_of(*phase.deadline));
-        caption += (caption.ends_with('.') ? " Its limit: " : ". Its limit: ") +
-                   format_length(moment_of(*phase.deadline) - from) + ".";
+        // The deadline is set just before the phase starts, which would turn 200 ms into 199 ms.
+        const Moment limit = std::ceil((moment_of(*phase.deadline) - from) * 1000) / 1000;
+        caption += (caption.ends_with('.') ? " Its limit: " : ". Its limit: ") + format_length(limit) + ".";
       }
       add_bar(from, moment_of(phase.ended_at.value_or(record::Time{})), phase.name,
               phase.outcome == under_way ? "running" : model::name_of(phase.outcome));
@@ -256,11 +169,10 @@ class Lanes {
     for (const Mark& mark : lane.marks) add_mark(mark);
     const model::ReportedThread* thread = index_.thread(tid);
     const bool is_idle = thread != nullptr && thread->idle && thread->slot.tasks.empty();
-    std::string caption = is_idle                                         ? "Idle. "
-                          : thread == nullptr && !report_.threads.empty() ? "This thread has ended. "
-                                                                          : "";
-    if (lane.bars.empty() && lane.marks.empty()) caption += "None of its tasks is in the recorded history.";
-    end_lane(caption + describe_runs(lane.bars) + describe_marks(lane.marks));
+    const std::string state = is_idle                                         ? "Idle. "
+                              : thread == nullptr && !report_.threads.empty() ? "This thread has ended. "
+                                                                              : "";
+    end_lane(state + describe_lane(lane));
   }
 
   // The report has its most telling threads first, and those that have ended follow.

@@ -30,18 +30,38 @@ void Markup::add_escaped(std::string_view text) {
   }
 }
 
+void Markup::sentence(std::string_view text) {
+  for (std::size_t colon = text.find(':'); colon != std::string_view::npos; colon = text.find(':', colon)) {
+    const std::size_t end = std::min(text.find_first_not_of("0123456789", colon + 1), text.size());
+    if (end - colon <= 2) {  // One digit cannot be broken.
+      colon = end;
+      continue;
+    }
+    add(R"({}<span class="line">{}</span>)", text.substr(0, colon), text.substr(colon, end - colon));
+    text.remove_prefix(end);
+    colon = 0;
+  }
+  add_escaped(text);
+}
+
 void Markup::paragraph(std::string_view text, std::string_view style) {
-  if (!text.empty()) add(R"(<p class="{}">{}</p>)", style, text);
+  if (text.empty()) return;
+  add(R"(<p class="{}">)", style);
+  sentence(text);
+  add("</p>");
 }
 
 void Markup::item(std::string_view text, std::string_view style) {
-  if (!text.empty()) add("<li class=\"{}\">{}</li>\n", style, text);
+  if (text.empty()) return;
+  add(R"(<li class="{}">)", style);
+  sentence(text);
+  add("</li>\n");
 }
 
 void Markup::site(const record::Site& site) {
   if (site.file.empty()) return;
-  add(R"(<span class="site">{})", model::base_name(site.file));
-  if (site.line != 0) add(R"(<span class="line">:{}</span>)", site.line);
+  add(R"(<span class="site">)");
+  sentence(model::format_site(site));
   add("</span>");
 }
 

@@ -23,10 +23,11 @@ class Markup {
     fill(pattern.text, {text_of(values)...});
   }
 
-  // These add nothing if there is no text.
+  // These add nothing if there is no text. A narrow screen will not break a line number, as in "shop.cpp:139".
+  void sentence(std::string_view text);
   void paragraph(std::string_view text, std::string_view style = "");
   void item(std::string_view text, std::string_view style = "");
-  void site(const record::Site& site);  // "shop.cpp:61", which is never broken inside the number.
+  void site(const record::Site& site);
 
   void lines(std::string_view text);  // Keeps the line ends, which add() would write as escapes.
   void append(const Markup& other) { text_ += other.text_; }

@@ -45,23 +45,22 @@ function indexGroups() {
     wasOpen: element.open,
     calls: textOf(all('.frame > :not(.path), .stack > :not(.frame, .recursion)', element)),
     paths: textOf(all('.path', element)),
-    threads: all('.thread', element).map((row) => ({row, id: row.id.slice('thread-'.length), text: textOf([...row.children])})),
+    threads: all('.thread', element).map((row) => {
+      const lines = [...(element.matches('.alone') ? all('summary', element) : []), ...row.children];
+      return {row, lines, id: row.id.slice('thread-'.length), text: textOf(lines)};
+    }),
   }));
 }
 
 // A word is a thread's id if there is such a thread. Otherwise it is looked for in what is shown, and only failing
 // that in the paths, because nearly every stack has the program's folder in it.
 function termFor(word, groups) {
-  const tests = [
-    {isId: true, test: (group, thread) => thread.id === word},
-    {test: (group, thread) => thread.text.includes(word) || group.calls.includes(word)},
-    {isPath: true, test: (group) => group.paths.includes(word)},
-  ];
+  const byId = {word, isId: true, test: (group, thread) => thread.id === word};
+  const byText = {word, test: (group, thread) => thread.text.includes(word) || group.calls.includes(word)};
+  const byPath = {word, isPath: true, test: (group, thread) => byText.test(group, thread) || group.paths.includes(word)};
+  if (word.includes('/')) return byPath;
   const matchesAny = ({test}) => groups.some((group) => group.threads.some((thread) => test(group, thread)));
-  return {word, ...(word.includes('/') ? undefined : tests.find(matchesAny)) ?? {
-    isPath: true,
-    test: (group, thread) => tests[1].test(group, thread) || tests[2].test(group),
-  }};
+  return [byId, byText].find(matchesAny) ?? byPath;
 }
 
 function findThreads(query, groups) {
@@ -96,7 +95,7 @@ function markWord(element, word) {
 function markGroup(group, threads, terms) {
   const rowsMarked = 100;
   for (const {word, isId, isPath} of terms) {
-    for (const {row} of threads.slice(0, rowsMarked)) [...row.children].forEach((line) => markWord(line, word));
+    for (const {lines} of threads.slice(0, rowsMarked)) lines.forEach((line) => markWord(line, word));
     if (isId) continue;
     for (const part of all(isPath ? '.frame > *' : '.frame > :not(.path)', group.element)) {
       if (!markWord(part, word)) continue;
@@ -107,8 +106,17 @@ function markGroup(group, threads, terms) {
 }
 
 function unmark(section) {
-  for (const mark of all('mark', section)) mark.replaceWith(...mark.childNodes);
+  for (const mark of all('mark', section)) {
+    const parent = mark.parentNode;
+    mark.replaceWith(...mark.childNodes);
+    parent.normalize();
+  }
   for (const element of all('.found', section)) element.classList.remove('found');
+}
+
+function describeCount(count, total) {
+  if (count === 0) return 'No thread matches.';
+  return `${count} of ${total} ${total === 1 ? 'thread' : 'threads'} ${count === 1 ? 'matches' : 'match'}.`;
 }
 
 function setUpSearch(section) {
@@ -135,10 +143,7 @@ function setUpSearch(section) {
       }
       if (isSearch && group.element.open) markGroup(group, found[index], terms);
     });
-    const total = all('.thread', section).length;
-    if (!isSearch) status.textContent = whole;
-    else if (count === 0) status.textContent = 'No thread matches. Try fewer words.';
-    else status.textContent = `${count} of ${total} ${total === 1 ? 'thread' : 'threads'} ${count === 1 ? 'matches' : 'match'}.`;
+    status.textContent = isSearch ? describeCount(count, all('.thread', section).length) : whole;
     if (!isSearch) return;
     section.scrollIntoView();
     section.querySelector('mark')?.scrollIntoView({block: 'nearest'});
@@ -160,7 +165,8 @@ function setUpSearch(section) {
     const group = target?.closest('.group');
     if (group) {
       group.open = true;
-      group.querySelector('summary').focus({preventScroll: true});
+      target.tabIndex = -1;
+      (group.matches('.alone') ? group.querySelector('summary') : target).focus({preventScroll: true});
       group.scrollIntoView();
     }
     target?.scrollIntoView({block: group ? 'nearest' : 'start'});

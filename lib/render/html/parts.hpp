@@ -18,7 +18,7 @@ void add_events(Markup& page, const ReportIndex& index);
 
 void add_verdict(Markup& page, const model::Report& report);
 void add_wait_graph(Markup& page, const ReportIndex& index, const model::Finding& finding);
-void add_program_state(Markup& page, const ReportIndex& index, const model::ProgramState& state);
+void add_program_state(Markup& page, const ReportIndex& index, const model::ProgramState& state, bool is_root);
 void add_await_stack(Markup& page, const record::SuspendedGroup& group);
 void add_stack(Markup& page, const model::Stack& stack);
 

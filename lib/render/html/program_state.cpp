@@ -1,10 +1,15 @@
 // The object that a thread waits on, and the variables that would end its wait.
+#include <algorithm>
+
 #include "model/format.hpp"
 #include "model/names.hpp"
 #include "render/html/parts.hpp"
 
 namespace poolstat::render::html {
 namespace {
+
+// How poolstat's executor waits is of no use to a reader, for the chain says what it waits for.
+bool is_poolstats_own(const std::string& name) { return name.find("poolstat::") != std::string::npos; }
 
 std::string value_of(const model::Variable& variable) {
   if (!variable.value) return "";
@@ -40,9 +45,11 @@ std::string_view verb_of(model::TieKind kind) {
 }
 
 void add_uses(Markup& rows, const std::vector<model::Use>& uses) {
+  std::set<std::string> shown;
   for (const model::Use& use : uses) {
-    rows.add(R"(<dd class="faint">{}{} in {} )", verb_of(use.kind),
-             use.constant ? " to " + std::to_string(*use.constant) : "", model::fold_function(use.function));
+    const std::string text = std::string(verb_of(use.kind)) + " in " + model::fold_function(use.function);
+    if (!shown.insert(text + model::format_site({use.file, use.line})).second) continue;
+    rows.add(R"(<dd class="faint">{} )", text);
     rows.site({use.file, use.line});
     rows.add("</dd>");
   }
@@ -67,12 +74,11 @@ void add_conditions(Markup& rows, const std::vector<model::ExitCondition>& condi
     for (const model::Comparison& test : condition.all_of) {
       if (&test != &condition.all_of.front()) rows.add(" and ");
       if (test.relation) {
-        rows.add("<code>{} {} {}</code>", test.variable, model::name_of(*test.relation),
-                 test.other.empty() ? std::to_string(test.constant) : test.other);
+        rows.add("<code>{} {} {}</code> ({} now)", test.variable, model::name_of(*test.relation),
+                 test.other.empty() ? std::to_string(test.constant) : test.other, test.holds ? "true" : "false");
       } else {
         rows.add("a test of <code>{}</code> passes", test.variable);
       }
-      rows.add(" ({} now)", test.holds ? "true" : "false");
     }
     rows.add("</dd>");
   }
@@ -88,14 +94,17 @@ void add_trend(Markup& rows, const model::Trend& trend) {
 
 }  // namespace
 
-void add_program_state(Markup& page, const ReportIndex& index, const model::ProgramState& state) {
+void add_program_state(Markup& page, const ReportIndex& index, const model::ProgramState& state, bool is_root) {
+  if (state.object && is_poolstats_own(state.object->name)) return;
   Markup rows;
   if (state.object) add_object(rows, *state.object);
   if (!state.mutex.empty())
     rows.add("<dt>With mutex</dt><dd><code>{}</code>{}</dd>", state.mutex,
              state.mutex_is_held ? ", which is held" : "");
-  add_conditions(rows, state.until);
+  const bool is_own_loop = std::ranges::none_of(state.variables, is_poolstats_own, &model::Variable::name);
+  if (is_own_loop) add_conditions(rows, state.until);
   for (const model::Variable& variable : state.variables) {
+    if (is_poolstats_own(variable.name) || (!variable.value && variable.uses.empty())) continue;
     rows.add("<dt>Variable</dt><dd><code>{}{}</code>{}</dd>", variable.name, value_of(variable),
              variable.changed ? " (changing)" : "");
     add_uses(rows, variable.uses);
@@ -111,9 +120,8 @@ void add_program_state(Markup& page, const ReportIndex& index, const model::Prog
   if (state.if_woken != model::IfWoken::unknown && state.wait_address != 0 && !state.until.empty())
     rows.add("<dt>If woken</dt><dd>it would {}</dd>",
              state.if_woken == model::IfWoken::waits_again ? "wait again" : "go on");
-  // The name of a lock alone is on the chain's arrow already.
   page.add(R"(<details class="state"{}><summary>Objects and values</summary><dl>)",
-           state.variables.empty() ? "" : " open");
+           is_root && is_own_loop && !state.variables.empty() ? " open" : "");
   page.append(rows);
   page.add("</dl></details>");
 }

@@ -15,8 +15,22 @@ struct FrameRow {
   const model::Frame* frame = nullptr;
   std::string call;
   bool is_minor = false;
-  std::size_t std_frames = 0;  // The minor std:: frames just before it.
+  std::string folded;  // The minor frames just before it: "4 std:: frames".
 };
+
+bool is_executor_frame(const model::Frame& frame) {
+  return !frame.application && model::fold_function(frame.function).starts_with("poolstat::detail::");
+}
+
+// The last of a run of a library's frames is the one that was called from outside it, so that one stays.
+void fold_runs(std::vector<FrameRow>& rows, bool (*is_in_library)(const model::Frame&), const std::string& noun) {
+  for (std::size_t start = 0, end = 0; start < rows.size(); start = ++end) {
+    while (end < rows.size() && is_in_library(*rows[end].frame)) ++end;
+    if (end - start <= 2) continue;
+    for (std::size_t at = start; at + 1 < end; ++at) rows[at].is_minor = true;
+    rows[end - 1].folded = std::to_string(end - start - 1) + " " + noun;
+  }
+}
 
 std::vector<FrameRow> rows_of(const std::vector<model::Frame>& frames) {
   std::vector<FrameRow> rows;
@@ -26,13 +40,8 @@ std::vector<FrameRow> rows_of(const std::vector<model::Frame>& frames) {
     rows.push_back({&frame, describe_call(frame), is_interpreted && frame.kind == model::FrameKind::runtime});
     is_interpreted = is_interpreted || frame.is_interpreted();
   }
-  // The last of a run of std:: frames is the one that the program called.
-  for (std::size_t start = 0, end = 0; start < rows.size(); start = ++end) {
-    while (end < rows.size() && is_std_frame(frames[end])) ++end;
-    if (end - start <= 2) continue;
-    for (std::size_t at = start; at + 1 < end; ++at) rows[at].is_minor = true;
-    rows[end - 1].std_frames = end - start - 1;
-  }
+  fold_runs(rows, is_std_frame, "std:: frames");
+  fold_runs(rows, is_executor_frame, "frames of poolstat");
   return rows;
 }
 
@@ -63,7 +72,7 @@ void add_frame(Markup& page, const FrameRow& row) {
     page.add(R"( title="{}")", model::shortened(frame.function, signature_limit));
   page.add(">{}", row.call);
   if (frame.is_interpreted()) page.add(R"( <i class="tag">{}</i>)", model::name_of(frame.kind));
-  if (row.std_frames > 0) page.add(R"( <i class="folded">+ {} std:: frames</i>)", row.std_frames);
+  if (!row.folded.empty()) page.add(R"( <i class="folded">+ {}</i>)", row.folded);
   page.add("</span> ");
   if (frame.file.empty()) {
     page.add(R"(<span class="site">{}</span> <span class="path">{}</span></li>)", model::base_name(frame.module),
@@ -71,8 +80,9 @@ void add_frame(Markup& page, const FrameRow& row) {
     return;
   }
   page.site({frame.file, frame.line});
-  page.add(R"( <span class="path">{}:{}{}</span></li>)", frame.file, frame.line,
-           frame.module.empty() ? "" : " in " + frame.module);
+  page.add(R"( <span class="path">)");
+  page.sentence(frame.file + ":" + std::to_string(frame.line) + (frame.module.empty() ? "" : " in " + frame.module));
+  page.add("</span></li>");
 }
 
 // Shows one round. A later round adds only the calls that were made from another line.

@@ -17,12 +17,20 @@ void add_descriptor(Markup& page, const model::Descriptor& descriptor) {
   page.add("</p>");
 }
 
-void add_thread(Markup& page, const ReportIndex& index, const model::ReportedThread& thread) {
-  page.add(R"(<li class="thread" id="thread-{}"><p><b>{}</b> {}{})", thread.tid, describe_thread(thread), thread.doing,
-           thread.idle ? " (idle)" : "");
+void add_thread_heading(Markup& page, const model::ReportedThread& thread) {
+  page.add("<b>{}</b> {}{}", describe_thread(thread), thread.doing, thread.idle ? " (idle)" : "");
   if (thread.off_cpu)
     page.add(R"(<span class="faint">, off the CPU for {}</span>)", model::format_duration(*thread.off_cpu));
-  page.add("</p>");
+}
+
+// A thread that has a stack to itself has its heading in the group's summary.
+void add_thread(Markup& page, const ReportIndex& index, const model::ReportedThread& thread, bool is_alone) {
+  page.add(R"(<li class="thread" id="thread-{}">)", thread.tid);
+  if (!is_alone) {
+    page.add("<p>");
+    add_thread_heading(page, thread);
+    page.add("</p>");
+  }
   if (!thread.waits_for.empty()) {
     page.add("<p>");
     if (thread.wait.owner) {
@@ -44,10 +52,15 @@ void add_thread(Markup& page, const ReportIndex& index, const model::ReportedThr
 
 void add_group(Markup& page, const ReportIndex& index, const ThreadGroup& group, bool is_open) {
   const model::ReportedThread& first = *group.front();
-  page.add(R"(<details class="group"{}><summary><b>{}</b> {}{}</summary><ul class="members">)", is_open ? " open" : "",
-           group.size() > 1 ? model::format_count(group.size(), "thread") : first.who, first.doing,
-           first.idle ? " (idle)" : "");
-  for (const model::ReportedThread* thread : group) add_thread(page, index, *thread);
+  const bool is_alone = group.size() == 1;
+  page.add(R"(<details class="group{}"{}><summary>)", is_alone ? " alone" : "", is_open ? " open" : "");
+  if (is_alone) {
+    add_thread_heading(page, first);
+  } else {
+    page.add("<b>{} threads</b> {}{}", group.size(), first.doing, first.idle ? " (idle)" : "");
+  }
+  page.add(R"(</summary><ul class="members">)");
+  for (const model::ReportedThread* thread : group) add_thread(page, index, *thread, is_alone);
   page.add("</ul>");
   if (first.stack) {
     add_stack(page, index.report().stacks.at(*first.stack));
@@ -66,8 +79,9 @@ void add_threads(Markup& page, const ReportIndex& index) {
   const std::vector<ThreadGroup> groups = group_threads(report);
   page.add(R"(<div class="tools"><input id="search" type="search" aria-label="Search the threads"
 placeholder="Thread, id, task, function or path" autocapitalize="off" autocomplete="off" spellcheck="false" hidden>
-<p id="count" role="status">{} with {}.</p><label><input id="every-frame" type="checkbox"> Every frame</label></div>)",
-           model::format_count(report.threads.size(), "thread"), model::format_count(groups.size(), "distinct stack"));
+<p id="count" role="status">{}{}.</p><label><input id="every-frame" type="checkbox"> Every frame</label></div>)",
+           model::format_count(report.threads.size(), "thread"),
+           report.stacks.empty() ? "" : " with " + model::format_count(groups.size(), "distinct stack"));
   std::size_t count = 0;
   for (const ThreadGroup& group : groups) {
     const bool is_on_a_chain = std::ranges::any_of(

@@ -22,10 +22,10 @@ struct TickStep {
 TickStep step_for(double length) {
   constexpr double most_steps = 5;
   const double least = length / most_steps;
-  TickStep step = least > 1800  ? TickStep{1, 3600, "h"}
-                  : least > 30  ? TickStep{1, 60, "min"}
-                  : least > 0.5 ? TickStep{1, 1, "s"}
-                                : TickStep{1, 1e-3, "ms"};
+  TickStep step = least > 1800   ? TickStep{1, 3600, "h"}
+                  : least > 30   ? TickStep{1, 60, "min"}
+                  : least > 0.05 ? TickStep{0.1, 1, "s"}
+                                 : TickStep{1, 1e-3, "ms"};
   for (int round = 0; step.count * step.unit < least; ++round) step.count *= round % 3 == 1 ? 2.5 : 2;
   return step;
 }
@@ -37,6 +37,8 @@ Moment moment_of(record::Time time) { return std::chrono::duration<double>(time)
 std::string format_length(Moment seconds) {
   return model::format_duration(model::Span(std::llround(std::clamp(seconds, 0.0, longest_time) * 1e9)));
 }
+
+std::string ago(record::Time time) { return format_length(-moment_of(time)) + " ago"; }
 
 std::string time_of_day(const model::Report& report, Moment moment) {
   std::tm parts{};
@@ -74,7 +76,7 @@ void TimeAxis::add_ticks(Markup& page, const model::Report& report) const {
     if (moment > to_) break;
     if (percent(moment) < margin || percent(moment) > 100 - margin) continue;
     page.add(R"(<span class="tick" style="{}">{}<small>{}</small></span>)", place(moment),
-             tick == 0 ? "0" : fmt::format("{:+.0f} {}", steps * step.count, step.name),
+             tick == 0 ? "0" : fmt::format("{:+g} {}", steps * step.count, step.name),
              tick == 0 || length >= 1 ? time_of_day(report, moment) : "");
   }
   page.add("</div>");

@@ -12,6 +12,7 @@ namespace poolstat::render::html {
 using Moment = double;
 Moment moment_of(record::Time time);
 std::string format_length(Moment seconds);
+std::string ago(record::Time time);  // "1.2 s ago"
 
 // "19:13:47", in UTC and true to about a second. Empty if the report does not say when the look was.
 std::string time_of_day(const model::Report& report, Moment moment);

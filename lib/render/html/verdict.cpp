@@ -35,7 +35,6 @@ void add_one_finding(Markup& page, const ReportIndex& index, const model::Findin
   if (finding.summary != report.summary) page.paragraph(finding.summary);
   if (is_chain_new) {
     add_wait_graph(page, index, finding);
-    if (drawn.empty()) add_certainties(page);
   } else if (!finding.chain.empty()) {
     page.add("<details><summary>Its chain, whose threads are all shown above</summary>");
     add_wait_graph(page, index, finding);
@@ -45,6 +44,7 @@ void add_one_finding(Markup& page, const ReportIndex& index, const model::Findin
   for (const std::string& detail : finding.details) page.paragraph(detail);
   if (!finding.now.empty()) page.add(R"(<p class="action"><b>Now:</b> {}</p>)", finding.now);
   if (!finding.advice.empty()) page.add(R"(<p class="action"><b>Change:</b> {}</p>)", finding.advice);
+  if (is_chain_new && drawn.empty()) add_certainties(page);
   if (!is_first) {  // The verdict's own button copies the first.
     Page text(false);
     add_finding(text, report, finding, true);
@@ -56,8 +56,10 @@ void add_one_finding(Markup& page, const ReportIndex& index, const model::Findin
 }  // namespace
 
 void add_verdict(Markup& page, const model::Report& report) {
-  page.add(R"(<header><h1><b class="status {}">{}</b> {}</h1>)", model::name_of(report.status),
-           status_in_capitals(report.status), report.summary);
+  page.add(R"(<header><h1><b class="status {}">{}</b> )", model::name_of(report.status),
+           status_in_capitals(report.status));
+  page.sentence(report.summary);
+  page.add("</h1>");
   page.add(R"(<p class="faint"><bdi>{}</bdi> ({}){}. {}</p>)", report.process_name, report.pid,
            report.taken_at.empty() ? "" : ", " + report.taken_at, how_it_was_taken(report));
   Page text(false);

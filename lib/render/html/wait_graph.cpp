@@ -48,7 +48,7 @@ class WaitGraph {
     if (!link.task.empty() && index_.may_have_changed_task(link.tid)) page_.paragraph(two_moments_note, "moments");
     if (link.suspended) add_await_stack(page_, *link.suspended);
     if (!link.certainty) page_.paragraph(link.waits_for);
-    if (link.state) add_program_state(page_, index_, *link.state);
+    if (link.state) add_program_state(page_, index_, *link.state, finding_.has_root_at(link));
     page_.add("</div>");
   }
 
@@ -81,8 +81,11 @@ class WaitGraph {
             "The same wait may lead to", link.alternatives);
     if (const model::ReportedThread* thread = index_.thread(link.tid))
       add_box(boxes, "out seen", "It also joins", thread->wait.also_joins);
-    if (&link == &finding_.chain.back())
-      add_box(boxes, "untied", "Possibly related, with no known tie:", finding_.possibly_related);
+    if (&link == &finding_.chain.back()) {
+      Pids untied = finding_.possibly_related;
+      std::erase_if(untied, [&](model::Pid tid) { return drawn_.contains(tid); });
+      add_box(boxes, "untied", "Possibly related, with no known tie:", untied);
+    }
     if (boxes.empty()) return;
     page_.add(R"(<div class="neighbours">)");
     page_.append(boxes);

@@ -1,5 +1,6 @@
 // The tasks that are at risk or lost, in words, and the ledgers behind those words.
 #include <algorithm>
+#include <span>
 
 #include "model/format.hpp"
 #include "render/html/parts.hpp"
@@ -24,10 +25,10 @@ struct Work {
   Sum at_risk, lost, unfinished;
 };
 
-Work count_work(const model::Report& report) {
+Work count_work(const model::Report& report, std::span<const record::Pool> pools) {
   record::Ledger all;
   std::uint64_t missing = 0, changing_hands = 0;
-  for (const record::Pool& pool : report.pools) {
+  for (const record::Pool& pool : pools) {
     const record::Ledger& ledger = pool.ledger;
     for (const auto count :
          {&record::Ledger::active, &record::Ledger::queued, &record::Ledger::abandoned, &record::Ledger::discarded,
@@ -57,6 +58,19 @@ void add_sum(Markup& page, const Sum& sum, std::string_view style, std::string_v
   if (sum.count == 0) return page.add("<p><b>No task {}.</b></p>", one);
   page.add(R"(<p><b class="{}">{} {}:</b> {}.</p>)", style, model::format_count(sum.count, "task"),
            sum.count == 1 ? one : many, sum.parts);
+}
+
+void add_sums(Markup& page, const Work& work) {
+  page.add(R"(<div class="sums">)");
+  add_sum(page, work.at_risk, "warning", "is at risk", "are at risk");
+  add_sum(page, work.lost, "error", "was lost", "were lost");
+  if (work.unfinished.count > 0) add_sum(page, work.unfinished, "", "did not succeed", "did not succeed");
+  page.add("</div>");
+}
+
+// A finding's `now` ends with a sentence about what else a kill would lose, such as connections or a queue's items.
+std::string_view cost_of_a_kill(std::string_view now) {
+  return now.substr(std::min({now.find("A SIGKILL would lose"), now.find("No unfinished task"), now.size()}));
 }
 
 void add_task_groups(Markup& page, std::string_view what, const std::vector<record::TaskGroup>& groups) {
@@ -94,8 +108,12 @@ void add_pool(Markup& page, const ReportIndex& index, const record::Pool& pool) 
   page.add(R"(<article class="pool"><h3>Pool <bdi>{}</bdi> <span class="tag">{}</span>)", pool.name,
            describe_state(pool));
   if (pool.pid && pool.pid != index.report().pid) page.add(" in process {}", *pool.pid);
+  page.add("</h3>");
+  Work work = count_work(index.report(), std::span(&pool, 1));
+  work.unfinished = {};  // The pool's outcomes follow in full.
+  add_sums(page, work);
   page.add(
-      "</h3><p><span>{} submitted</span> = <span>{} completed</span> + <span>{} active</span> + <span>{} "
+      "<p><span>{} submitted</span> = <span>{} completed</span> + <span>{} active</span> + <span>{} "
       "queued</span>: ",
       ledger.submitted, ledger.completed, ledger.active, ledger.queued);
   page.add(R"(<b class="{}">{}</b></p>)", ledger.balanced ? "ok" : "error", describe_balance(ledger));
@@ -132,16 +150,16 @@ void add_hold_counter(Markup& page, const ReportIndex& index, const record::Hold
 void add_work_at_risk(Markup& page, const ReportIndex& index) {
   const model::Report& report = index.report();
   if (!report.pools.empty()) {
-    const Work work = count_work(report);
-    page.add(R"(<div class="sums">)");
-    add_sum(page, work.at_risk, "warning", "is at risk", "are at risk");
-    add_sum(page, work.lost, "error", "was lost", "were lost");
-    if (work.unfinished.count > 0) add_sum(page, work.unfinished, "", "did not succeed", "did not succeed");
-    page.add("</div>");
-    if (work.at_risk.count > 0)
-      page.add(
-          R"(<p class="faint">A task at risk is lost if the process is killed. <a href="#ledger">The ledger</a> names them.</p>)");
+    const Work work = count_work(report, report.pools);
+    add_sums(page, work);
+    if (work.at_risk.count > 0) {
+      page.add(R"(<p class="faint">{} <a href="#ledger">The ledger</a> names these tasks.</p>)",
+               report.source == model::Source::live
+                   ? "A task at risk is lost if the process is killed."
+                   : "A task at risk was lost too if the process ended at that moment.");
+    }
   } else if (!report.findings.empty()) {
+    page.paragraph(cost_of_a_kill(report.findings.front().now));
     page.paragraph("Tasks were not counted, because no pool with a flight record was found.", "faint");
   }
   if (report.lifecycle) add_shutdown_tasks(page, *report.lifecycle);

@@ -29,7 +29,7 @@ def blocks_of(page):
     """The copy buttons' text is left out, because it is the text report itself."""
     page = re.sub(r"<(pre|script|style|title)>.*?</\1>", "", page, flags=re.S)
     articles = re.findall(r'<article class="pool">.*?</article>', page, flags=re.S)  # A pool is named once in each.
-    parts = re.split(r"<(?=li\b|section\b|article\b)", page)
+    parts = re.split(r'<(?=li\b|section\b|article\b|details class="group)', page)
     return {squeezed(html.unescape(re.sub(r"<[^>]*>", "", "<" + part.removeprefix("<")))) for part in parts + articles}
 
 
