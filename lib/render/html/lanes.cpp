@@ -137,7 +137,7 @@ class Lanes {
     if (const auto closed = closed_at(pool)) {
       begin_lane("pool", pool.name);
       std::string caption = "Closed to new tasks " + ago(*closed) + ". ";
-      if (pool.drain_deadline > record::Time{}) {
+      if (!pool.stop_at && pool.drain_deadline > record::Time{}) {
         add_limit(moment_of(*closed), moment_of(*pool.drain_deadline));
         caption += "Its drain has " + model::format_duration(*pool.drain_deadline) + " left. ";
       }
@@ -169,9 +169,9 @@ class Lanes {
     for (const Mark& mark : lane.marks) add_mark(mark);
     const model::ReportedThread* thread = index_.thread(tid);
     const bool is_idle = thread != nullptr && thread->idle && thread->slot.tasks.empty();
-    const std::string state = is_idle                                         ? "Idle. "
-                              : thread == nullptr && !report_.threads.empty() ? "This thread has ended. "
-                                                                              : "";
+    // A report that is in doubt may lack a thread for other reasons.
+    const bool has_ended = thread == nullptr && !report_.threads.empty() && report_.unknowns.empty();
+    const std::string state = is_idle ? "Idle. " : has_ended ? "This thread has ended. " : "";
     end_lane(state + describe_lane(lane));
   }
 

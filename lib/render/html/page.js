@@ -57,7 +57,8 @@ function indexGroups() {
 function termFor(word, groups) {
   const byId = {word, isId: true, test: (group, thread) => thread.id === word};
   const byText = {word, test: (group, thread) => thread.text.includes(word) || group.calls.includes(word)};
-  const byPath = {word, isPath: true, test: (group, thread) => byText.test(group, thread) || group.paths.includes(word)};
+  const isInTextOrPath = (group, thread) => byText.test(group, thread) || group.paths.includes(word);
+  const byPath = {word, isPath: true, test: isInTextOrPath};
   if (word.includes('/')) return byPath;
   const matchesAny = ({test}) => groups.some((group) => group.threads.some((thread) => test(group, thread)));
   return [byId, byText].find(matchesAny) ?? byPath;

@@ -68,14 +68,21 @@ void add_object(Markup& rows, const model::WaitedObject& object) {
   add_uses(rows, object.uses);
 }
 
-void add_conditions(Markup& rows, const std::vector<model::ExitCondition>& conditions) {
-  for (const model::ExitCondition& condition : conditions) {
-    rows.add("<dt>{}</dt><dd>", &condition == &conditions.front() ? "Until" : "or until");
+// A container stands for its size.
+std::string operand(const model::ProgramState& state, const std::string& name) {
+  const auto variable = std::ranges::find(state.variables, name, &model::Variable::name);
+  return variable != state.variables.end() && variable->kind == model::ValueKind::size ? "size of " + name : name;
+}
+
+void add_conditions(Markup& rows, const model::ProgramState& state) {
+  for (const model::ExitCondition& condition : state.until) {
+    rows.add("<dt>{}</dt><dd>", &condition == &state.until.front() ? "Until" : "or until");
     for (const model::Comparison& test : condition.all_of) {
       if (&test != &condition.all_of.front()) rows.add(" and ");
       if (test.relation) {
-        rows.add("<code>{} {} {}</code> ({} now)", test.variable, model::name_of(*test.relation),
-                 test.other.empty() ? std::to_string(test.constant) : test.other, test.holds ? "true" : "false");
+        rows.add("<code>{} {} {}</code> ({} now)", operand(state, test.variable), model::name_of(*test.relation),
+                 test.other.empty() ? std::to_string(test.constant) : operand(state, test.other),
+                 test.holds ? "true" : "false");
       } else {
         rows.add("a test of <code>{}</code> passes", test.variable);
       }
@@ -92,6 +99,27 @@ void add_trend(Markup& rows, const model::Trend& trend) {
            trend.variable.empty() ? "what is left of its loop" : trend.variable, first.left, last.left);
 }
 
+void add_loop(Markup& rows, const ReportIndex& index, const model::ProgramState& state) {
+  add_conditions(rows, state);
+  for (const model::Variable& variable : state.variables) {
+    if (!variable.value && variable.uses.empty()) continue;
+    rows.add("<dt>Variable</dt><dd><code>{}{}</code>{}</dd>", variable.name, value_of(variable),
+             variable.changed ? " (changing)" : "");
+    add_uses(rows, variable.uses);
+  }
+  for (const model::Trend& trend : state.trends) add_trend(rows, trend);
+  for (const model::Tie& tie : state.ties) {
+    if (tie.tid == state.tid) continue;
+    rows.add("<dt>Tied to</dt><dd>");
+    index.add_link(rows, tie.tid);
+    rows.add(", which {} <code>{}</code>{}</dd>", verb_of(tie.kind), tie.variable,
+             tie.after_its_loop ? " after its own loop" : "");
+  }
+  if (state.if_woken != model::IfWoken::unknown && state.wait_address != 0 && !state.until.empty())
+    rows.add("<dt>If woken</dt><dd>it would {}</dd>",
+             state.if_woken == model::IfWoken::waits_again ? "wait again" : "go on");
+}
+
 }  // namespace
 
 void add_program_state(Markup& page, const ReportIndex& index, const model::ProgramState& state, bool is_root) {
@@ -101,27 +129,11 @@ void add_program_state(Markup& page, const ReportIndex& index, const model::Prog
   if (!state.mutex.empty())
     rows.add("<dt>With mutex</dt><dd><code>{}</code>{}</dd>", state.mutex,
              state.mutex_is_held ? ", which is held" : "");
-  const bool is_own_loop = std::ranges::none_of(state.variables, is_poolstats_own, &model::Variable::name);
-  if (is_own_loop) add_conditions(rows, state.until);
-  for (const model::Variable& variable : state.variables) {
-    if (is_poolstats_own(variable.name) || (!variable.value && variable.uses.empty())) continue;
-    rows.add("<dt>Variable</dt><dd><code>{}{}</code>{}</dd>", variable.name, value_of(variable),
-             variable.changed ? " (changing)" : "");
-    add_uses(rows, variable.uses);
-  }
-  for (const model::Trend& trend : state.trends) add_trend(rows, trend);
-  for (const model::Tie& tie : state.ties) {
-    rows.add("<dt>Tied to</dt><dd>");
-    index.add_link(rows, tie.tid);
-    rows.add(", which {} <code>{}</code>{}</dd>", verb_of(tie.kind), tie.variable,
-             tie.after_its_loop ? " after its own loop" : "");
-  }
+  const bool is_programs_loop = std::ranges::none_of(state.variables, is_poolstats_own, &model::Variable::name);
+  if (is_programs_loop) add_loop(rows, index, state);
   if (rows.empty()) return;
-  if (state.if_woken != model::IfWoken::unknown && state.wait_address != 0 && !state.until.empty())
-    rows.add("<dt>If woken</dt><dd>it would {}</dd>",
-             state.if_woken == model::IfWoken::waits_again ? "wait again" : "go on");
   page.add(R"(<details class="state"{}><summary>Objects and values</summary><dl>)",
-           is_root && is_own_loop && !state.variables.empty() ? " open" : "");
+           is_root && is_programs_loop && !state.variables.empty() ? " open" : "");
   page.append(rows);
   page.add("</dl></details>");
 }

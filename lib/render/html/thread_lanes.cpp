@@ -13,6 +13,7 @@ using record::EventKind;
 // A saved report does not say whose worker a thread is, but a worker is named after its pool: "orders-4".
 bool is_worker(const model::Report& report, const model::ReportedThread& thread) {
   constexpr std::size_t longest_name = 15;
+  if (thread.slot.worker_of != 0) return true;
   const std::size_t dash = thread.name.find_last_not_of("0123456789");
   if (dash == std::string::npos || dash + 1 == thread.name.size() || thread.name[dash] != '-') return false;
   const std::string_view stem = std::string_view(thread.name).substr(0, dash);
@@ -33,19 +34,21 @@ void add_stops_of(const record::Task& task, Lane& lane) {
 
 std::string length_of(const Bar& bar) { return format_length(moment_of(bar.to) - moment_of(bar.from)); }
 
-std::string describe_runs(const std::vector<Bar>& bars) {
+std::string describe_last_run(const Bar& bar) {
+  if (bar.end == "running") return "Running \"" + bar.name + "\" for " + length_of(bar) + ". ";
+  return "Last ran \"" + bar.name + "\" for " + length_of(bar) + ": " + bar.end + " " + ago(bar.to) + ". ";
+}
+
+std::string describe_earlier_runs(const std::vector<Bar>& bars) {
   constexpr std::size_t names_shown = 3;
-  if (bars.empty()) return "";
-  const Bar& last = bars.back();
-  std::string text = last.end == "running" ? "Running \"" + last.name + "\" for " + length_of(last) + ". "
-                                           : "Last ran \"" + last.name + "\" for " + length_of(last) + ": " + last.end +
-                                                 " " + ago(last.to) + ". ";
+  std::string text;
   std::map<std::string_view, std::size_t> earlier;
   for (const Bar& bar : std::span(bars).first(bars.size() - 1)) ++earlier[bar.name];
   std::size_t count = 0;
   for (const auto& [name, runs] : earlier) {
     if (++count > names_shown) break;
-    text += (count == 1 ? "Before that: " : ", ") + std::to_string(runs) + " x \"" + std::string(name) + '"';
+    text += (count == 1 ? "Earlier in the recorded history: " : ", ") + std::to_string(runs) + " x \"" +
+            std::string(name) + '"';
   }
   return text + (count > names_shown ? " and others. " : count > 0 ? ". " : "");
 }
@@ -77,8 +80,9 @@ Timeline thread_lanes_of(const model::Report& report) {
 }
 
 std::string describe_lane(const Lane& lane) {
-  if (lane.bars.empty() && lane.marks.empty()) return "None of its tasks is in the recorded history.";
-  return describe_runs(lane.bars) + describe_marks(lane.marks);
+  if (lane.bars.empty())
+    return lane.marks.empty() ? "None of its tasks is in the recorded history." : describe_marks(lane.marks);
+  return describe_last_run(lane.bars.back()) + describe_marks(lane.marks) + describe_earlier_runs(lane.bars);
 }
 
 }  // namespace poolstat::render::html

@@ -25,7 +25,7 @@ and it may be wrong. A thread's name leads to its stack.</p>)");
 
 // `drawn` has the threads on the chains of earlier findings.
 void add_one_finding(Markup& page, const ReportIndex& index, const model::Finding& finding,
-                     const std::set<model::Pid>& drawn) {
+                     const std::set<model::Pid>& drawn, bool explains_arrows) {
   const bool is_chain_new = std::ranges::any_of(
       finding.chain, [&](const model::Link& link) { return link.suspended || !drawn.contains(link.tid); });
   const model::Report& report = index.report();
@@ -44,7 +44,7 @@ void add_one_finding(Markup& page, const ReportIndex& index, const model::Findin
   for (const std::string& detail : finding.details) page.paragraph(detail);
   if (!finding.now.empty()) page.add(R"(<p class="action"><b>Now:</b> {}</p>)", finding.now);
   if (!finding.advice.empty()) page.add(R"(<p class="action"><b>Change:</b> {}</p>)", finding.advice);
-  if (is_chain_new && drawn.empty()) add_certainties(page);
+  if (explains_arrows) add_certainties(page);
   if (!is_first) {  // The verdict's own button copies the first.
     Page text(false);
     add_finding(text, report, finding, true);
@@ -74,8 +74,13 @@ void add_verdict(Markup& page, const model::Report& report) {
 
 void add_findings(Markup& page, const ReportIndex& index) {
   std::set<model::Pid> drawn;
-  for (const model::Finding& finding : index.report().findings) {
-    add_one_finding(page, index, finding, drawn);
+  const auto& findings = index.report().findings;
+  const auto first_with_arrows = std::ranges::find_if(findings, [](const model::Finding& finding) {
+    return !finding.chain.empty() && finding.chain.front().certainty;
+  });
+  for (const model::Finding& finding : findings) {
+    add_one_finding(page, index, finding, drawn,
+                    first_with_arrows != findings.end() && &finding == &*first_with_arrows);
     for (const model::Link& link : finding.chain) drawn.insert(link.tid);
   }
 }

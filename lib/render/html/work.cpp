@@ -153,7 +153,7 @@ void add_work_at_risk(Markup& page, const ReportIndex& index) {
     const Work work = count_work(report, report.pools);
     add_sums(page, work);
     if (work.at_risk.count > 0) {
-      page.add(R"(<p class="faint">{} <a href="#ledger">The ledger</a> names these tasks.</p>)",
+      page.add(R"(<p class="faint">{} <a href="#ledger">The ledger</a> says which tasks they are.</p>)",
                report.source == model::Source::live
                    ? "A task at risk is lost if the process is killed."
                    : "A task at risk was lost too if the process ended at that moment.");

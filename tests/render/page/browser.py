@@ -56,18 +56,22 @@ class Browser:
         message = json.loads(text)
         method, parameters = message.get("method"), message.get("params")
         self.events.append(method)
-        if (method == "Runtime.exceptionThrown" or (method == "Log.entryAdded" and parameters["entry"]["level"] == "error")
+        if (method == "Runtime.exceptionThrown"
+                or (method == "Log.entryAdded" and parameters["entry"]["level"] == "error")
                 or (method == "Network.requestWillBeSent" and parameters.get("type") != "Document")):
             self.faults.append(parameters)
         return message
 
-    def call(self, method, **parameters):
+    def send(self, method, **parameters):
         self.count += 1
         request = {"id": self.count, "method": method, "params": parameters}
         if self.session:
             request["sessionId"] = self.session
         self.output.write(json.dumps(request).encode() + b"\0")
         self.output.flush()
+
+    def call(self, method, **parameters):
+        self.send(method, **parameters)
         while (message := self.receive()).get("id") != self.count:
             pass
         if "error" in message:
@@ -131,10 +135,9 @@ class Browser:
                 () => done({{x: box.x + box.width / 2, y: box.y + box.height / 2}}))));
         }})()""")
         self.value("window.tapped = false; addEventListener('click', () => { tapped = true; }, {once: true})")
-        # With its own times, a tap cannot become a long press on a loaded machine.
-        now = self.value("Date.now() / 1000")
-        self.call("Input.dispatchTouchEvent", type="touchStart", touchPoints=[point], timestamp=now)
-        self.call("Input.dispatchTouchEvent", type="touchEnd", touchPoints=[], timestamp=now + 0.02)
+        # To wait for the answer to the first could turn the tap into a long press, on a loaded machine.
+        self.send("Input.dispatchTouchEvent", type="touchStart", touchPoints=[point])
+        self.call("Input.dispatchTouchEvent", type="touchEnd", touchPoints=[])
         self.wait_for("tapped")
 
     def screenshot(self, height=None):

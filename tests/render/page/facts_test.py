@@ -23,7 +23,8 @@ class FactsTest(unittest.TestCase):
                 page = report.page.read_text()
                 self.assertEqual(missing_facts(report.whole_text, page), [])
                 self.assertEqual(page.count('<ol class="chain with-cycle">'),
-                                 report.whole_text.count("which closes the cycle"), "a cycle does not say where it closes")
+                                 report.whole_text.count("which closes the cycle"),
+                                 "a cycle does not say where it closes")
                 self.assertLessEqual(set(re.findall(r'href="#([^"]*)"', page)), set(re.findall(r' id="([^"]*)"', page)))
 
     def test_the_files_of_the_first_release(self):

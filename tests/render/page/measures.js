@@ -73,7 +73,8 @@ window.measure = {
   shapesWithoutOutline() {
     const page = getComputedStyle(document.body).backgroundColor;
     const hasOutline = (style) => ['Left', 'Top'].some((side) =>
-      parseFloat(style[`border${side}Width`]) >= 1 && ![page, 'rgba(0, 0, 0, 0)'].includes(style[`border${side}Color`]));
+      parseFloat(style[`border${side}Width`]) >= 1 &&
+      ![page, 'rgba(0, 0, 0, 0)'].includes(style[`border${side}Color`]));
     return measure.all('.bar, .mark, .limit, .node, .edge:not(.closing)')
         .filter((shape) => !shape.closest('details:not([open])'))
         .filter((shape) => !shape.checkVisibility() || !hasOutline(getComputedStyle(shape)))

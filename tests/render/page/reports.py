@@ -9,6 +9,7 @@ import time
 BUILD = pathlib.Path(os.environ["POOLSTAT_BUILD"])
 TESTS = pathlib.Path(__file__).resolve().parents[2]
 CORPUS = TESTS / "corpus/cases"
+PATIENT = ("--deadline", "300s")  # For a loaded machine.
 
 
 def run_tool(*arguments):
@@ -79,25 +80,25 @@ def of_overrun(folder):
     records = folder / "records"
     records.mkdir()
     with running(folder, BUILD / "tests/page_scenes", "overrun", environment={"POOLSTAT_DIR": str(records)}) as pid:
-        def has_reached_last_drain():
-            phases = json.loads(run_tool(pid, "--window", "1ms", "--json"))["lifecycle"]["phases"]
-            return phases[3]["outcome"] == "under-way"
+        def waits_in_last_drain():
+            report = json.loads(run_tool(pid, "--window", "1ms", "--json", *PATIENT))
+            return any(thread.get("waits_for") == 'waits for pool "books"' for thread in report["threads"])
 
-        wait_until(has_reached_last_drain, "the last drain")
-        live = Report(folder, "overrun", pid, "--exiting", "--window", "300ms")
-        record = max(records.glob("*.poolstat"), key=lambda path: path.stat().st_size)
+        wait_until(waits_in_last_drain, "the last drain")
+        live = Report(folder, "overrun", pid, "--exiting", *PATIENT)
+    [record] = records.glob(f"{pid}-*.poolstat")
     return live, Report(folder, "killed", "report", record)
 
 
 def of_demo(folder):
     """The live report, and that of a core."""
     with running(folder, BUILD / "samples/hangs/task_waits_for_lock") as pid:
-        live = Report(folder, "demo", pid, "--exiting")
+        live = Report(folder, "demo", pid, "--exiting", *PATIENT)
         subprocess.run(["gdb", "-nx", "-batch", "--readnever", "-p", pid, "-ex", f"gcore {folder}/core"], check=True,
                        stdin=subprocess.DEVNULL, capture_output=True, env={**os.environ, "DEBUGINFOD_URLS": ""})
-    return live, Report(folder, "core", "report", folder / "core", "--exiting")
+    return live, Report(folder, "core", "report", folder / "core", "--exiting", *PATIENT)
 
 
 def of_crowd(folder):
     with running(folder, BUILD / "tests/page_scenes", "crowd") as pid:
-        return Report(folder, "crowd", "stacks", pid, "--deadline", "300s")
+        return Report(folder, "crowd", "stacks", pid, *PATIENT)

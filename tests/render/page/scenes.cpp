@@ -28,14 +28,16 @@ void post_to_books() { const std::lock_guard guard(books_lock); }
 // A shutdown in which one phase overruns, tasks end in every way, and the last phase waits for a lock.
 int overrun() {
   poolstat::Lifecycle app({.budget = 10min, .tool = "/bin/true"});
-  poolstat::Executor mail({.name = "mail", .core_threads = 3});
+  poolstat::Executor mail({.name = "mail", .core_threads = 2});
+  poolstat::Executor surveys({.name = "surveys", .core_threads = 1});
   poolstat::Executor books({.name = "books", .core_threads = 1});
-  poolstat::Executor spare({.name = "spare", .core_threads = 2});
+  poolstat::Executor cache({.name = "cache", .core_threads = 1});
+  poolstat::Executor prices({.name = "prices", .core_threads = 1});
   poolstat::Executor timers({.name = "timers", .core_threads = 1});
   poolstat::HoldCounter requests("requests in flight");
   const auto hold = requests.hold("/checkout");
   poolstat::Mutex index_lock("index");
-  std::latch begun(5), locked(1);
+  std::latch begun(5), locked(1), stop_seen(1);
 
   std::thread([&] {
     sample::name_thread("indexer");
@@ -50,8 +52,8 @@ int overrun() {
     post_to_books();
   }).detach();
 
-  spare.submit("warm-cache", [] {}).get();
-  spare.post("poll-prices", [&] {
+  cache.submit("warm-cache", [] {}).get();
+  prices.post("poll-prices", [&] {
     for (begun.count_down();;) std::this_thread::sleep_for(5ms);
   });
   timers.post_after(1h, "send-reminder", [] {});
@@ -61,10 +63,12 @@ int overrun() {
   });
   mail.post("send-invoice", [&] {
     for (begun.count_down(); !poolstat::this_task::stop_requested();) std::this_thread::sleep_for(1ms);
+    std::this_thread::sleep_for(500ms);  // So that the phase ends well after its limit.
     throw std::runtime_error("the mail server has gone");
   });
-  mail.post("send-survey", [&] {
+  surveys.post("send-survey", [&] {
     for (begun.count_down(); !poolstat::this_task::stop_requested();) std::this_thread::sleep_for(1ms);
+    stop_seen.count_down();
     std::this_thread::sleep_for(1h);
   });
   books.post("close-books", [&] {
@@ -74,10 +78,13 @@ int overrun() {
   begun.wait();
   for (int i = 0; i < 3; ++i) mail.post("send-receipt", [] {});
 
-  app.phase("stop intake", [] {});
-  app.phase("drain mail", mail, {.drain = 200ms, .cancel = 800ms});
-  app.phase("announce", sample::ready, {.always = true});
-  app.phase("drain books", books, {.drain = 5min, .always = true});
+  app.phase("stop intake", [&] {
+    surveys.shutdown_now().dismiss();
+    stop_seen.wait();
+  });
+  app.phase("drain mail", mail, {.drain = 200ms, .cancel = 1min});
+  app.phase("announce", sample::ready, {.drain = 1min});
+  app.phase("drain books", books, {.drain = 5min});
   app.phase("close database", [] {});
   app.request_shutdown();
   return app.run_until_signal();
@@ -88,8 +95,9 @@ using Stage = void(int number, std::latch& arrived);
 
 #define TEN(MACRO, name)                                                                                          \
   MACRO(name##_0)                                                                                                 \
-  MACRO(name##_1) MACRO(name##_2) MACRO(name##_3) MACRO(name##_4) MACRO(name##_5) MACRO(name##_6) MACRO(name##_7) \
-      MACRO(name##_8) MACRO(name##_9)
+  MACRO(name##_1)                                                                                                 \
+  MACRO(name##_2) MACRO(name##_3) MACRO(name##_4) MACRO(name##_5) MACRO(name##_6) MACRO(name##_7) MACRO(name##_8) \
+      MACRO(name##_9)
 #define LIST(name) name,
 #define STORE(name)                                \
   void name(int /*number*/, std::latch& arrived) { \
