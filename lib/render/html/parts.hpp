@@ -24,7 +24,7 @@ void add_stack(Markup& page, const model::Stack& stack);
 
 // For a thread of which ReportIndex::may_have_changed_task() is true.
 inline constexpr const char* two_moments_note =
-    "The task was read a moment before the stack. The thread may have run in between, so the stack may be of another "
-    "task.";
+    "The task and the stack were read at different moments. The thread may have run in between, so the stack may be of "
+    "another task.";
 
 }  // namespace poolstat::render::html
