@@ -26,7 +26,9 @@ bool is_worker(const model::Report& report, const model::ReportedThread& thread)
 void add_stops_of(const record::Task& task, Lane& lane) {
   for (const auto& [at, kind] : {std::pair(task.stop_requested_at, EventKind::stop_requested),
                                  std::pair(task.stop_seen_at, EventKind::stop_seen)}) {
-    const auto is_it = [&, kind = kind](const Mark& mark) { return mark.kind == kind && mark.at >= task.started_at; };
+    const auto is_it = [&, wanted = kind](const Mark& mark) {
+      return mark.kind == wanted && mark.at >= task.started_at;
+    };
     if (at && std::ranges::none_of(lane.marks, is_it))
       lane.marks.push_back({*at, kind, std::string(model::name_of(kind)) + ": " + task.name});
   }

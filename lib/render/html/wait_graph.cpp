@@ -107,7 +107,12 @@ class WaitGraph {
       }
       boxes.add(R"(<div class="neighbour in seen"><p>)");
       add_names(boxes, tids);
-      boxes.add("{} {}</p>", tids.size() > 1 ? ": each" : "", wait);
+      boxes.add("{} {}", tids.size() > 1 ? ": each" : "", wait);
+      if (depth > 1) {  // No arrow shows whom these wait for.
+        boxes.add(", and so waits for ");
+        index_.add_link(boxes, holder);
+      }
+      boxes.add("</p>");
       for (std::size_t at = 0; depth < deepest && at < std::min(tids.size(), names_shown); ++at)
         add_waiters(boxes, tids[at], depth + 1);
       boxes.add("</div>");
