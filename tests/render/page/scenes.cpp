@@ -93,11 +93,11 @@ int overrun() {
 // Thread 417 of the crowd is in store_7, called by route_1, called by parse_4.
 using Stage = void(int number, std::latch& arrived);
 
-#define TEN(MACRO, name)                                                                                          \
-  MACRO(name##_0)                                                                                                 \
-  MACRO(name##_1)                                                                                                 \
-  MACRO(name##_2) MACRO(name##_3) MACRO(name##_4) MACRO(name##_5) MACRO(name##_6) MACRO(name##_7) MACRO(name##_8) \
-      MACRO(name##_9)
+// clang-format off
+#define TEN(MACRO, name) \
+  MACRO(name##_0) MACRO(name##_1) MACRO(name##_2) MACRO(name##_3) MACRO(name##_4) \
+  MACRO(name##_5) MACRO(name##_6) MACRO(name##_7) MACRO(name##_8) MACRO(name##_9)
+// clang-format on
 #define LIST(name) name,
 #define STORE(name)                                \
   void name(int /*number*/, std::latch& arrived) { \
