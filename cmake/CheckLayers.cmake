@@ -23,7 +23,7 @@ set(layers
 set(parts
   "capture/procfs"
   "capture/memory    procfs/"
-  "capture/arch      procfs/ memory/"
+  "capture/arch      memory/"
   "capture/elf       procfs/ memory/ arch/"
   "capture/symbols   procfs/ arch/ elf/"
   "capture/unwind    procfs/ arch/ elf/ symbols/"

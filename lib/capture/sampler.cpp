@@ -180,6 +180,7 @@ ProcessSample Sampler::sample_fully(const SampleOptions& options) {
     } else if (options.may_stop && thread.stack && thread.stack->lacks_register && restarts_unnoticed(thread)) {
       retake_with_stop(source, thread);
       name_stack(thread);
+      decode(thread, threads);  // The kind of a wait depends on the function that the program called.
     }
   });
   std::erase_if(result.threads, [&](const InspectedThread& thread) {

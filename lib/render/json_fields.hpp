@@ -141,6 +141,7 @@ void fields(auto& archive, Is<model::ReportedThread> auto& thread) {
   archive.field("wait", thread.wait);
   archive.field("off_cpu_seconds", thread.off_cpu);
   archive.field("activity", thread.activity);
+  rare_field(archive, "child_pids", thread.children);
 }
 
 void fields(auto& archive, Is<record::Ledger> auto& ledger) {

@@ -78,6 +78,14 @@ TEST_CASE("500 looks give a busy event loop no EINTR and no short write", "[.lon
 
 TEST_CASE("a thread that computes between large writes gets no short write") { look_at_busy("bursts", 100); }
 
+#ifdef __aarch64__
+TEST_CASE("a stop that lands in a call which fails with EINTR does it no other harm") {
+  Child target({{target_path("sensitive"), "blocked"}});
+  target.settle();
+  CHECK(std::holds_alternative<capture::ThreadCopy>(stop_directly(target.thread_named("epoll"))));
+  target.wait_for_output("harmed in epoll_wait: Interrupted system call");
+}
+#else
 TEST_CASE("a stop that lands in a call which would fail with EINTR makes it restart") {
   Child target({{target_path("sensitive"), "blocked"}});
   target.settle();
@@ -90,6 +98,7 @@ TEST_CASE("a stop that lands in a call which would fail with EINTR makes it rest
   stop_directly(target.thread_named("write"));
   target.wait_for_output("harmed in write");
 }
+#endif
 
 TEST_CASE("a thread in uninterruptible sleep does not stop, and is let go") {
   Child target({{sample_path("spawn_stuck")}});

@@ -35,7 +35,9 @@ TEST_CASE("stacks are right however the program was built") {
   INFO(build);
   const Verdict verdict = stacks_of({{target_path("deep_stacks" + build)}});
   check_known_stacks(verdict);
+#ifdef __x86_64__  // On arm64 the C library's own frames have saved the frame pointer.
   CHECK(stack_of(verdict, thread_in(verdict, "alloca")).recovered);
+#endif
   if (build.empty()) CHECK_FALSE(stack_of(verdict, thread_in(verdict, "deep")).recovered);
 }
 

@@ -1,3 +1,5 @@
+#include <sys/syscall.h>
+
 #include <algorithm>
 #include <csignal>
 
@@ -43,7 +45,8 @@ TEST_CASE("timed waits are still decoded after the process was stopped and conti
       "the stop");
   kill(target.pid(), SIGCONT);
   target.settle();
-  REQUIRE(read_file("/proc/" + std::to_string(target.thread_named("sleep")) + "/syscall").starts_with("219 "));
+  REQUIRE(read_file("/proc/" + std::to_string(target.thread_named("sleep")) + "/syscall")
+              .starts_with(std::to_string(SYS_restart_syscall) + " "));
   const Verdict verdict = ask_tool({"stacks", target.id()});
   CHECK(thread_in(verdict, "sleep").wait.kind == WaitKind::sleep);
   CHECK(thread_in(verdict, "poll").wait.descriptor_count == 2);

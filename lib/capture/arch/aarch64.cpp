@@ -1,7 +1,6 @@
 // The registers of a thread on arm64, from /proc, from ptrace and from a core.
 #include <sys/procfs.h>
 #include <sys/ptrace.h>
-#include <sys/syscall.h>
 #include <sys/uio.h>
 #include <sys/user.h>
 
@@ -12,7 +11,6 @@
 
 #include "capture/arch/aarch64_word.hpp"
 #include "capture/arch/processor.hpp"
-#include "capture/procfs/files.hpp"
 
 namespace poolstat::capture::processor {
 namespace {
@@ -31,43 +29,6 @@ bool is_system_call_at(Address address, Memory& code) {
   return code.read<Word>(address).value_or(Word{}).is_system_call();
 }
 
-template <class Request, class Value>
-bool exchange_with_tracee(Request request, Pid tid, std::uintptr_t set, Value& value) {
-  iovec buffer{&value, sizeof value};
-  return ptrace(request, tid, set, &buffer) == 0;
-}
-
-// A signal's frame holds the stack pointer and the program counter side by side, and stays below the stack afterwards.
-bool has_run_a_handler_here(const user_regs_struct& user, Memory& memory) {
-  constexpr std::size_t words_searched = 2048;
-  const auto below = memory.read_array<Address>(user.sp - words_searched * sizeof(Address), words_searched);
-  return !std::ranges::search(below, std::array<Address, 2>{user.sp, user.pc}).empty();
-}
-
-// The result has overwritten the first argument. The kernel keeps a copy, but shows it only in /proc, and only while
-// the thread has a system call's number, which it forgets before any stop.
-std::optional<std::uint64_t> first_argument_of_call(Pid tid, int number) {
-  if (!exchange_with_tracee(PTRACE_SETREGSET, tid, NT_ARM_SYSTEM_CALL, number)) return std::nullopt;
-  const auto call = parse_syscall(read_record("/proc/" + std::to_string(tid) + "/syscall").value_or(""));
-  int no_call = -1;
-  exchange_with_tracee(PTRACE_SETREGSET, tid, NT_ARM_SYSTEM_CALL, no_call);
-  return call && call->number == number ? std::optional(call->arguments[0]) : std::nullopt;
-}
-
-// Makes it as if the stop had come just before the call. close() has done its work even when it fails, and must not run
-// twice. After a signal handler the kernel's copy of the argument is of no use, and EINTR was due anyway.
-void restart_interrupted_call(Pid tid, user_regs_struct user, Memory& memory) {
-  const auto number = static_cast<int>(user.regs[call_number_register]);
-  if (static_cast<long long>(user.regs[0]) != -EINTR || number == SYS_close ||
-      !is_system_call_at(user.pc - word_length, memory) || has_run_a_handler_here(user, memory))
-    return;
-  const auto argument = first_argument_of_call(tid, number);
-  if (!argument) return;
-  user.regs[0] = *argument;
-  user.pc -= word_length;
-  exchange_with_tracee(PTRACE_SETREGSET, tid, NT_PRSTATUS, user);
-}
-
 }  // namespace
 
 Registers registers_of(const SystemCall& call) {
@@ -80,10 +41,12 @@ Registers registers_of(const SystemCall& call) {
   return registers;
 }
 
+// A call that failed with EINTR is not restarted. Its result has overwritten its first argument, and the kernel does
+// not give that back. To restart it with a guess could do far more harm than the EINTR.
 std::optional<Registers> take_registers(Pid tid, Memory& memory) {
   user_regs_struct user{};
-  if (!exchange_with_tracee(PTRACE_GETREGSET, tid, NT_PRSTATUS, user)) return std::nullopt;
-  restart_interrupted_call(tid, user, memory);
+  iovec buffer{&user, sizeof user};
+  if (ptrace(PTRACE_GETREGSET, tid, std::uintptr_t{NT_PRSTATUS}, &buffer) != 0) return std::nullopt;
   // The kernel has already set a call that it will restart back by one instruction. /proc shows the place after it.
   if (is_system_call_at(user.pc, memory)) user.pc += word_length;
   return registers_of(user);

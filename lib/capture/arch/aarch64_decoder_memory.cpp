@@ -34,7 +34,8 @@ void decode_pair(Word word, Steps& steps) {
   const Transfer transfer{bytes_from(2 + (is_vector ? word.field(30, 2) : word.field(31, 1))), word.bit(22), is_vector,
                           static_cast<std::uint8_t>(is_signed ? 8 : 0)};
   if (transfer.size > 16) return;
-  const std::uint64_t offset = word.signed_field(15, 7) * transfer.size, start = word.bit(24) ? offset : 0;
+  const bool advances_afterwards = word.field(23, 2) == 1;
+  const std::uint64_t offset = word.signed_field(15, 7) * transfer.size, start = advances_afterwards ? 0 : offset;
   std::array halves{std::pair(word.rd(), start), std::pair(word.ra(), start + transfer.size)};
   if (transfer.loads && word.rd() == word.rn()) std::swap(halves[0], halves[1]);  // The base must outlast the first.
   for (const auto& [number, place] : halves) transfer.add(number, at_base(word, place), steps);

@@ -36,7 +36,7 @@ inline constexpr std::uint64_t pushed_by_call = link_register ? 0 : sizeof(Addre
 Registers registers_of(const SystemCall& call);
 
 // Reads the registers of a thread in a ptrace stop. If the stop interrupted a system call with EINTR, sets the call to
-// restart.
+// restart, where the processor allows that.
 std::optional<Registers> take_registers(Pid tid, Memory& memory);
 
 // A thread as a core's NT_PRSTATUS note has it.

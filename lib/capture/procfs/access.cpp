@@ -71,7 +71,7 @@ bool only_an_ancestor_may_look() { return yama_scope().value_or(1) == 1 && !has_
 void refuse_if_hidden(Pid id) {
   // Signal 0 is never sent. It only asks whether the process exists.
   const auto exists = [id] { return kill(id, 0) == 0 || errno == EPERM; };
-  if (!exists() || access(("/proc/" + std::to_string(id) + "/status").c_str(), R_OK) == 0) return;
+  if (!exists() || read_text("/proc/" + std::to_string(id) + "/status")) return;
   if (!exists() || read_text("/proc/self/mounts").value_or("").find("hidepid=") == std::string::npos) return;
   throw CaptureError("process " + std::to_string(id) +
                      " is hidden by the hidepid option of /proc (in a unit: ProtectProc=); run poolstat as root");

@@ -51,6 +51,16 @@ std::vector<Proc> roots_of(const Processes& processes) {
   return roots;
 }
 
+// systemd gives the commands that it runs beside a service, such as ExecStop, the id of the main process.
+bool is_control_process(const Proc& proc, const Processes& members) {
+  constexpr std::string_view key = "MAINPID=";
+  const std::string environment = proc.read("environ");
+  return std::ranges::any_of(split(environment, std::string_view("\0", 1)), [&](std::string_view variable) {
+    const auto main = variable.starts_with(key) ? parse_number<Pid>(variable.substr(key.size())) : std::nullopt;
+    return main && *main != proc.pid() && members.contains(*main);
+  });
+}
+
 // A cgroup does not record its main process. It is PID 1 of the container, or else a process that was started from
 // outside the cgroup. An orphan looks the same as that, but shares the session of an older process.
 std::vector<Proc> possible_main_processes(const Processes& members) {
@@ -60,6 +70,8 @@ std::vector<Proc> possible_main_processes(const Processes& members) {
     if (root.inner_id(root.pid()) == 1) inits.push_back(root);
     if (sessions.insert(getsid(root.pid())).second) first_in_session.push_back(root);
   }
+  if (first_in_session.size() > 1)
+    std::erase_if(first_in_session, [&](const Proc& proc) { return is_control_process(proc, members); });
   return inits.empty() ? first_in_session : inits;
 }
 

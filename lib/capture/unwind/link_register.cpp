@@ -111,7 +111,7 @@ std::optional<CallerSearch::Found> CallerSearch::find(
   std::vector<RawFrame>& fitting = confirmed.empty() ? through_pointer : confirmed;
   if (fitting.empty() || tried.size() > trial_limit) return std::nullopt;
 
-  Found found{.is_confirmed = !confirmed.empty(), .used_registers = fitting.size() > 1};
+  Found found{.is_confirmed = !confirmed.empty(), .used_registers = fitting.size() > 1 || confirmed.empty()};
   const auto has_other_arguments = [&](const RawFrame& caller) {
     const bool calls_at_once = processor::call_before(caller.pc, space_.code())->target == leaf.function_start;
     return calls_at_once &&

@@ -129,7 +129,8 @@ Threads find_possibly_related(const Analysis& analysis, const Thread& waiter, co
     const bool is_launcher =
         analysis.process_of(thread).runtime && thread.tid == thread.pid && thread.wait.kind == model::WaitKind::join;
     const bool runs_lifecycle = analysis.facts(thread).call == "poolstat::Lifecycle::run_until_signal";
-    return is_busy && !is_bystander && !is_launcher && !runs_lifecycle &&
+    const bool waits_for_waiter = thread.wait.owner && thread.wait.owner->tid == waiter.tid;
+    return is_busy && !is_bystander && !is_launcher && !runs_lifecycle && !waits_for_waiter &&
            std::ranges::find(on_chain, &thread) == on_chain.end();
   });
 }

@@ -58,6 +58,7 @@ class Losses {
     if (server_ == nullptr) server_ = server_of(process);
     for (const model::WrittenFile& file : process.surroundings.written_files) {
       const bool is_marker = file.path.ends_with(".pid") || file.path.ends_with(".lock");
+      if (file.path.ends_with(".poolstat")) continue;  // A flight record is made to survive a kill.
       const bool grows = std::ranges::count(process.files, file.path, &model::FileProgress::path) > 0;
       // A database keeps its files open for good, and its row says what a kill does to them.
       const bool is_managed = server_ != nullptr && !server_->kill_loses.empty();

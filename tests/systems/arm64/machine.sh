@@ -7,7 +7,7 @@ kernel_root=$cache/arm64-kernel
 
 need_arm64_machine() {
   need_packages qemu-system-arm cpio
-  unpack_arm64 "$guest_root" busybox libstdc++6 libdw1 libunwind8 libfmt9 libdeflate0 libsqlite3-0
+  unpack_arm64 "$guest_root" binutils busybox libstdc++6 libdw1 libunwind8 libfmt9 libdeflate0 libsqlite3-0
   unpack_arm64 "$kernel_root" linux-image-cloud-arm64
 }
 
@@ -20,10 +20,10 @@ boot() {
   cp tests/systems/arm64/init "$work/root/init"
   printf 'cd %q\n%s\n' "$PWD" "$3" >"$work/root/script"
   find "$kernel_root" -regex '.*/\(unix\|inet\|tcp\)_diag\.ko.*' -exec cp -t "$work/root/modules" {} +
-  find "${@:4}" -type f ! -name '*.o' ! -path '*/CMakeFiles/*' -print0 | xargs -0 realpath -zs |
+  find "${@:4}" -type f \( -name '*.dwo' -o ! -path '*/CMakeFiles/*' \) -print0 | xargs -0 realpath -zs |
     xargs -0 cp --parents -t "$work/root"
   {
-    (cd "$guest_root" && find bin lib usr/lib -name gconv -prune -o -print | (echo usr && cat) | cpio --quiet -o -H newc)
+    (cd "$guest_root" && find bin lib usr/bin usr/lib -name gconv -prune -o -print | (echo usr && cat) | cpio --quiet -o -H newc)
     (cd "$work/root" && find . | cpio --quiet -o -H newc -R 0:0)
   } >"$work/initramfs"
   timeout --foreground "$2" qemu-system-aarch64 -machine virt -cpu "$1" -smp 2 -m 3G -nic none -no-reboot \
