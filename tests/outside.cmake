@@ -35,7 +35,7 @@ poolstat_add_test(tool COST 80 LINK poolstat_test_tool nlohmann_json::nlohmann_j
 poolstat_add_test(catalogue COST 40 SOURCES tool/catalogue_test.cpp LINK poolstat_test_tool)
 poolstat_add_long_tests(capture)
 poolstat_add_long_tests(tool)
-poolstat_add_test(libcs LINK poolstat_test_tool SOURCES capture/hidden_waits_test.cpp systems/libcs/samples_test.cpp)
+poolstat_add_test(libcs LINK poolstat_test_tool SOURCES capture/hidden_waits_test.cpp systems/samples_test.cpp)
 add_dependencies(libcs_test poolstat_tool target_other_waits)
 foreach(test capture catalogue render tool)
   add_dependencies(${test}_test ${under_test})

@@ -3,7 +3,7 @@
 //
 // expect --exiting: stuck blocked-in-io | root server | at must(accept | says TCP socket listening on 127.0.0.1:
 // expect recv --exiting: stuck blocked-in-io | root server | at must(recv | says TCP connection to 127.0.0.1:
-// expect poll --exiting: stuck blocked-in-io | root server | at must(poll | says waits in poll
+// expect poll --exiting: stuck blocked-in-io | root server | at must(poll | says poll on a TCP connection
 // expect select --exiting: stuck blocked-in-io | root server | at must(select | says listening
 // expect epoll --exiting: stuck blocked-in-io | root server | at must(epoll_wait | says 2 descriptors
 //   | says open in client

@@ -191,7 +191,7 @@ Launch launch_of(const ExpectedHang& expected, Company company) {
 }
 
 Words tool_arguments(const ExpectedHang& expected, const std::string& pid) {
-  Words arguments{pid, "--window", expected.window};
+  Words arguments{pid, "--window", expected.window, "--deadline", "2m"};  // An emulated machine is slow.
   if (expected.exiting) arguments.emplace_back("--exiting");
   return arguments;
 }

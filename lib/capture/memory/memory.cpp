@@ -1,6 +1,8 @@
 #include "capture/memory/memory.hpp"
 
+#include <sys/prctl.h>
 #include <sys/uio.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <bit>
@@ -25,7 +27,12 @@ std::size_t ProcessMemory::copy(Address address, std::span<std::byte> into) {
   if (count >= 0) return static_cast<std::size_t>(count);
   const int error = errno;
   if (error == EFAULT || error == ESRCH) return 0;  // nothing is mapped there, or the process has ended
-  throw ReadFailure("read the memory of process " + std::to_string(proc_.pid()), error);
+  const std::string action = "read the memory of process " + std::to_string(proc_.pid());
+  if (!is_shortage(error) && prctl(PR_GET_SECCOMP) > 0 && process_vm_readv(getpid(), nullptr, 0, nullptr, 0, 0) < 0) {
+    throw ReadFailure("cannot " + action +
+                      ": a system call filter forbids it (in a unit, add SystemCallFilter=process_vm_readv)");
+  }
+  throw ReadFailure(action, error);
 }
 
 const CachedMemory::Page* CachedMemory::page_at(Address start) {

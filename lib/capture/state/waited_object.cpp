@@ -55,9 +55,10 @@ std::optional<Part> find_object(const ThreadView& view, ObjectMap& objects, Symb
   if (const auto address = view.wait.address != 0 ? object_of_library_method(view, objects.types()) : std::nullopt) {
     if (auto part = objects.find(*address); part && is_for_waiting(*part)) return part;
   }
-  const auto argument = is_running && view.frames.front().is_in_libc
-                            ? view.frames.front().registers[processor::argument_registers[0]]
-                            : argument_of_library_call(view, symbols);
+  auto argument = argument_of_library_call(view, symbols);
+  // The C library's spin loop may still have its argument where it was passed.
+  if (!argument && is_running && view.frames.front().is_in_libc)
+    argument = view.frames.front().registers[processor::argument_registers[0]];
   auto part = argument ? objects.find(*argument) : std::nullopt;
   if (!part || part->start != *argument || part->type->role != LibraryRole::none || part->is_internal)
     return std::nullopt;

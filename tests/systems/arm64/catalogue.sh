@@ -23,7 +23,8 @@ for name in "$@"; do
     "$build/tests/capture_test" --list-test-names-only '~[.]' '~*0 looks*' '~*between large writes*' '~*killed at any moment*' |
       while read -r test; do check "$test" "$build/tests/capture_test" "$(echo "$test" | sed 's/,/\\,/g')"; done
   else
-    check "$name" env POOLSTAT_ONE_LOOK=1 POOLSTAT_SAMPLE="samples/hangs/$name.cpp" "$build/tests/catalogue_test" '[sample]'
+    check "$name" env POOLSTAT_SYSTEM=arm64 POOLSTAT_SAMPLES_DIR="$PWD/$build/samples/hangs" \
+      POOLSTAT_SAMPLE="samples/hangs/$name.cpp" "$build/tests/libcs_test" '[libc-sample]'
   fi
 done
 echo "$(grep -c ^ok /tmp/results) of $(wc -l </tmp/results) passed."

@@ -21,6 +21,7 @@ musl := /usr/lib/x86_64-linux-musl
 compile := ccache g++ -std=c++20 -O2 -g -DNDEBUG -fPIC -pthread -MMD -nostdinc $(cxx_headers) -Isamples/hangs \
            -DPLUGIN_PATH='"$(OUT)/samples/libhang_plugin.so"'
 for_glibc = -isystem $(call sysroot,$(1))/usr/include
+added_in_2.30 := -include sys/syscall.h '-Dgettid()=pid_t(syscall(SYS_gettid))'
 for_musl := -isystem /usr/include/x86_64-linux-musl -isystem $(call sysroot,2.17)/usr/include \
             -include $(here)/libstdcxx_on_musl.hpp
 
@@ -50,14 +51,14 @@ library_objects := $(patsubst %,$(OUT)/objects/2.28/%.o,$(subst /,-,$(libraries)
 $(library_objects): $(OUT)/objects/2.28/%.o:
 	@mkdir -p $(@D)
 	printf '#include "%s"\n' $(call sources_in,$(subst -,/,$*)) >$(@:.o=.cpp)
-	$(compile) $(with_poolstat) -O1 -iquote . -c $(@:.o=.cpp) -o $@
+	$(compile) $(with_poolstat) -O1 -Wno-subobject-linkage -iquote . -c $(@:.o=.cpp) -o $@
 $(OUT)/objects/2.28/%.o: %.cpp
 	@mkdir -p $(@D) $(OUT)/glibc
-	$(compile) $(with_poolstat) -c $< -o $@
+	$(compile) $(with_poolstat) $(added_in_2.30) -c $< -o $@
 $(addprefix $(OUT)/glibc/,$(instrumented)): $(OUT)/glibc/%: $(OUT)/objects/2.28/%.o $(library_objects)
 	$(call link_glibc,2.28) $^ -lrt -ldl -o $@
 
-$(OUT)/objects/2.17/%.o: added_since_2.17 := '-Dgettid()=syscall(SYS_gettid)'
+$(OUT)/objects/2.17/%.o: added_since_2.17 := $(added_in_2.30)
 $(OUT)/objects/2.17/file_lock.o: added_since_2.17 += -DF_OFD_SETLKW=38
 $(OUT)/objects/2.17/%.o: %.cpp
 	@mkdir -p $(@D) $(OUT)/glibc

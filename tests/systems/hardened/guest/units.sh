@@ -213,8 +213,8 @@ unit_cases() {
     hung_stop "${stuck_receipt[@]}" -- "${hard[@]}" SystemCallErrorNumber=EPERM
   check "unit option: a filter that kills the report is named" 1 \
     hung_stop SIGSYS SystemCallFilter= 'saved the flight record' -- SystemCallFilter=~process_vm_readv
-  check "unit option: a filter that denies reading memory" 1 \
-    hung_stop "${stuck_receipt[@]}" -- SystemCallFilter=~process_vm_readv SystemCallErrorNumber=EPERM
+  check "unit option: a filter that denies reading memory is named" 1 \
+    hung_stop SystemCallFilter=process_vm_readv 'saved the flight record' -- SystemCallFilter=~process_vm_readv SystemCallErrorNumber=EPERM
   check "unit option: NoExecPaths is named" 1 hung_stop ExecPaths= 'saved the flight record' -- \
     NoExecPaths=/ 'ExecPaths=/usr/local/bin/shop /usr/lib /usr/local/lib'
   check "unit option: without AF_UNIX the shop says why it is never ready" 1 never_ready

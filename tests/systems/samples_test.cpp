@@ -1,5 +1,5 @@
-// The catalogue on another C library. These cases are hidden from discovery: `run` starts them, and names the library
-// in POOLSTAT_LIBC and the folder of the programs that were built for it in POOLSTAT_SAMPLES_DIR.
+// The catalogue on another C library or processor. These cases are hidden from discovery. A suite's `run` starts them,
+// and names the system in POOLSTAT_SYSTEM and the folder of the programs that were built for it in POOLSTAT_SAMPLES_DIR.
 #include <cstdlib>
 #include <iostream>
 #include <regex>
@@ -19,15 +19,15 @@ std::string setting(const char* name) {
   return value;
 }
 
-// What differences.txt says of this case on this library, or nothing.
+// What differences.txt says of this case on this system, or nothing.
 std::string difference_for(const ExpectedHang& expected) {
   const std::regex row(R"((\S+) +(\S+): (.*))");
-  std::istringstream lines(read_file(source_path("tests/systems/libcs/differences.txt")));
+  std::istringstream lines(read_file(source_path("tests/systems/differences.txt")));
   for (std::string line; std::getline(lines, line);) {
     if (line.empty() || line.starts_with('#')) continue;
     std::smatch parts;
     if (!std::regex_match(line, parts, row)) FAIL("differences.txt has a malformed line: " << line);
-    if (parts[2] == case_name(expected) && std::regex_match(setting("POOLSTAT_LIBC"), std::regex(parts.str(1))))
+    if (parts[2] == case_name(expected) && std::regex_match(setting("POOLSTAT_SYSTEM"), std::regex(parts.str(1))))
       return parts[3];
   }
   return {};
@@ -54,23 +54,23 @@ bool passes(const ExpectedHang& usual, const std::string& difference) {
   return differences(verdict, expected, Company::alone).empty() && wording_differences(verdict, expected).empty();
 }
 
-TEST_CASE("a sample gets its verdicts on another C library", "[.][libc-sample]") {
+TEST_CASE("a sample gets its verdicts on another system", "[.][libc-sample]") {
   for (const ExpectedHang& expected : expectations_in(setting("POOLSTAT_SAMPLE"))) {
     const std::string difference = difference_for(expected);
     if (difference.starts_with("not run")) {
-      std::cout << "not run " << setting("POOLSTAT_LIBC") << ' ' << case_name(expected) << '\n';
+      std::cout << "not run " << setting("POOLSTAT_SYSTEM") << ' ' << case_name(expected) << '\n';
       continue;
     }
     const bool passed = passes(expected, difference);
     const char* outcome = difference.empty() ? "ok      " : "differs ";
-    std::cout << (passed ? outcome : "FAILED  ") << setting("POOLSTAT_LIBC") << ' ' << case_name(expected)
+    std::cout << (passed ? outcome : "FAILED  ") << setting("POOLSTAT_SYSTEM") << ' ' << case_name(expected)
               << (difference.empty() ? "" : ": " + difference.substr(0, difference.find(" | "))) << '\n';
   }
 }
 
 TEST_CASE("each kind of wait is decoded on another glibc", "[.][other-libc]") {
   // other_systems_test.cpp has the same for musl, whose locks record less.
-  if (setting("POOLSTAT_LIBC").starts_with("glibc")) check_known_waits({{setting("POOLSTAT_SAMPLES_DIR") + "/waits"}});
+  if (setting("POOLSTAT_SYSTEM").starts_with("glibc")) check_known_waits({{setting("POOLSTAT_SAMPLES_DIR") + "/waits"}});
 }
 
 }  // namespace
