@@ -93,6 +93,28 @@ bool StateWatch::stop_in_wait(InspectedThread& thread, bool is_last) {
   return thread.copy != nullptr;
 }
 
+// Whether the main thread waits, in the end, for a lock that records no owner and that no thread is seen to release.
+bool StateWatch::lacks_holder(const ProcessSample& last) {
+  return std::ranges::any_of(last.threads, [&](const InspectedThread& thread) {
+    if (!chosen_.awaited.contains(thread.sample.tid) || thread.wait.owner) return false;
+    const auto& reading = followed_[thread.sample.tid].latest;
+    if (!reading || !reading->state.object) return false;
+    const model::ObjectKind kind = reading->state.object->kind;
+    const bool is_lock =
+        kind == model::ObjectKind::mutex || kind == model::ObjectKind::rwlock || kind == model::ObjectKind::spin_lock;
+    return is_lock && std::ranges::all_of(reading->state.ties,
+                                          [](const model::Tie& tie) { return tie.kind == model::TieKind::shares; });
+  });
+}
+
+// The lock's address may be in a register that the holder's sleep has not saved. A long sleep restarts unnoticed.
+bool StateWatch::may_hold_lock(const InspectedThread& thread) const {
+  const model::Wait& wait = thread.wait;
+  const auto length = wait.timeout ? wait.timeout : wait.time_left;
+  return seeks_holder_ && wait.kind == model::WaitKind::sleep && length && thread.off_cpu &&
+         wait.time_left.value_or(*length - *thread.off_cpu) > 1s;
+}
+
 std::optional<ThreadToRead> StateWatch::prepare(Pid tid, const ProcessSample* last, CachedMemory& memory) {
   Followed& followed = followed_[tid];
   const bool wants_loops = last != nullptr || followed.is_worth_reading();
@@ -117,6 +139,10 @@ std::optional<ThreadToRead> StateWatch::prepare(Pid tid, const ProcessSample* la
     if (!thread) continue;
     if (!thread->copy && may_stop && followed.needs_stop && stop_in_wait(*thread, last != nullptr))
       note_stop(*thread, last != nullptr);
+    if (!thread->copy && may_hold_lock(*thread)) {
+      retake_with_stop(source_, *thread);
+      if (thread->copy) note_stop(*thread, true);
+    }
     if (thread->copy) {
       memory.preload(thread->copy->stack_start, thread->copy->stack);
       return ThreadToRead{tid, thread->wait, thread->copy->registers, wants_loops};
@@ -205,6 +231,9 @@ std::vector<model::ProgramState> StateWatch::finish(const ProcessSample& last) {
   source_.space.set_mappings(parse_maps(source_.proc.read("maps")));
   choose(last);
   read(&last);
+  seeks_holder_ = options_.may_stop && lacks_holder(last);
+  if (seeks_holder_) read(&last);
+  seeks_holder_ = false;
   add_missing_points();
   std::vector<model::ProgramState> states;
   if (RuntimeReader* runtime = sampler_.runtimes().reader()) {
@@ -226,7 +255,10 @@ std::vector<model::ProgramState> StateWatch::finish(const ProcessSample& last) {
     }
     for (model::Variable& variable : state.variables) variable.changed = followed.changed.contains(variable.name);
     // In any healthy hand-over the condition is true for a moment before the thread wakes.
-    if (state.if_woken == model::IfWoken::goes_on && followed.first->state.if_woken != state.if_woken)
+    // If it took a stop to read the condition, there is only the last reading to go by.
+    const model::IfWoken at_first = followed.first->state.if_woken;
+    const bool was_unreadable = followed.needs_stop && at_first == model::IfWoken::unknown;
+    if (state.if_woken == model::IfWoken::goes_on && at_first != state.if_woken && !was_unreadable)
       state.if_woken = model::IfWoken::unknown;
   }
   return states;

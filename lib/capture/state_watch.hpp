@@ -44,6 +44,8 @@ class StateWatch {
   void choose(const ProcessSample& sample);
   void read(const ProcessSample* last);
   std::optional<ThreadToRead> prepare(Pid tid, const ProcessSample* last, CachedMemory& memory);
+  bool lacks_holder(const ProcessSample& last);
+  [[nodiscard]] bool may_hold_lock(const InspectedThread& thread) const;
   bool stop_in_wait(InspectedThread& thread, bool is_last);
   void note_stop(const InspectedThread& thread, bool is_last);
   void add_tied_threads();
@@ -55,6 +57,7 @@ class StateWatch {
   StackSource source_;
   const Options& options_;
   StateReader reader_;
+  bool seeks_holder_ = false;
   ChosenThreads chosen_;
   std::set<Pid> tied_;
   std::map<Pid, Followed> followed_;

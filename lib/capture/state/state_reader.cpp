@@ -83,9 +83,11 @@ class StateReader::Parts {
       add_nearby_quantities(view, objects, statics_);
       // The C++ library's waits on atomics save no register, and many atomics share one futex.
       if (view.is_in_atomic_wait && !view.object) view.reading.lacks_register = true;
-      // Some C libraries save too few registers in a condition wait for its predicate to be read.
-      if (view.wait.kind == model::WaitKind::condition && view.object &&
-          view.reading.state.if_woken == model::IfWoken::unknown && has_unknown_register(view))
+      // Some C libraries save too few registers in a condition wait or a sleep for the test after it to be read.
+      const model::ProgramState& state = view.reading.state;
+      const bool may_have_test = (view.wait.kind == model::WaitKind::condition && view.object) ||
+                                 (view.wait.kind == model::WaitKind::sleep && !state.leaves_after_wait);
+      if (may_have_test && state.if_woken == model::IfWoken::unknown && has_unknown_register(view))
         view.reading.lacks_register = true;
     }
     if (depth != Depth::loops) add_ties(views, objects, memory);

@@ -94,7 +94,7 @@ Address find_mutex_of_condition(const ThreadView& view, Memory& memory) {
 void find_waited_object(ThreadView& view, ObjectMap& objects, Symbols& symbols, Memory& memory) {
   model::ProgramState& state = view.reading.state;
   if (view.wait.kind == WaitKind::join || view.frames.empty()) return;
-  if (view.wait.kind == WaitKind::condition) view.mutex = find_mutex_of_condition(view, memory);
+  if (view.wait.kind == WaitKind::condition && !symbols.uses_musl()) view.mutex = find_mutex_of_condition(view, memory);
   if (view.mutex != 0) {
     state.mutex_is_held = memory.read<std::uint32_t>(view.mutex).value_or(0) != 0;
     const auto mutex = objects.find(view.mutex);

@@ -107,6 +107,8 @@ BareFrames::Step BareFrames::step(const RawFrame& frame, const Registers& regist
   if (auto caller = apply(*rule, registers, stack)) return {.caller = caller, .used_register = is_in_register};
   if (is_in_register && !sum_of(rule->return_address, registers)) return leave_leaf(frame, *rule, registers, stack);
   if (!sum_of(rule->stack_pointer, registers)) return {.lacks_register = true};
+  // The search for an epilogue may have run past a call that never returns.
+  if (frame.returned_to && rules_->passes_result_on(frame.pc)) return {.is_thread_start = true};
   return leave_by_prologue(frame, registers, stack);
 }
 

@@ -27,8 +27,8 @@ std::string class_of(const Frame& frame) {
 // information, which tells them apart if the program's own frames have some.
 void mark_static_runtime(const model::Stack& stack, std::vector<FrameFacts>& facts) {
   const auto& frames = stack.frames;
-  const bool one_module =
-      std::ranges::all_of(frames, [&](const Frame& frame) { return frame.module == frames.back().module; });
+  const bool one_module = std::ranges::all_of(
+      frames, [&](const Frame& frame) { return frame.module == frames.back().module || frame.module == "[vdso]"; });
   if (!one_module || std::ranges::all_of(frames, &std::string::empty, &Frame::file)) return;
   for (std::size_t i = 0; i < frames.size(); ++i) {
     if (facts[i].library.empty() && frames[i].file.empty()) facts[i] = {.library = "the runtime", .runtime = true};
