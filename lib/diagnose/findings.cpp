@@ -116,6 +116,15 @@ class Collector {
     fit_headline(finding.summary, finding.details, opening);
   }
 
+  // What the operator can do depends on the chain's root cause, and not on the task that is held up by it.
+  void follow_earlier_advice(model::Finding& finding) const {
+    const auto earlier = std::ranges::find_if(ranked_, [&](const Ranked& other) {
+      return !other.finding.now.empty() && finding.root_tid &&
+             std::ranges::count(other.finding.chain, *finding.root_tid, &model::Link::tid) > 0;
+    });
+    if (earlier != ranked_.end() && !finding.now.empty()) finding.now = earlier->finding.now;
+  }
+
   void add_first_that_fits(const Chain& chain, const auto& applies, Rank rank) {
     for (const Rule& rule : all_rules()) {
       auto cause = rule.on_chain != nullptr && applies(rule) ? rule.on_chain(analysis_, chain) : std::nullopt;
@@ -141,6 +150,7 @@ class Collector {
         is_inconclusive_ = true;
       }
       conclude(finding, &chain, rank != Rank::task_on_a_chain ? opening_of(analysis_, chain) : "");
+      if (rank == Rank::task_on_a_chain) follow_earlier_advice(finding);
       const bool is_of_exit = chain.start != Start::none && id_of(rule) != FindingId::shutdown_not_requested;
       ranked_.push_back({std::move(finding), rank, chain.is_inferred(), is_of_exit});
       return;

@@ -16,7 +16,7 @@ void expire_cache() {
 }
 
 int main() {
-  poolstat::Lifecycle app({.budget = 10s, .report_dir = "reports"});
+  poolstat::Lifecycle app({.budget = 20s, .report_dir = "reports"});
   poolstat::Executor images({.name = "images", .core_threads = 3});
 
   images.post("expire-cache", expire_cache);

@@ -112,11 +112,11 @@ TEST_CASE("libc++'s wait on an atomic has no time limit, though it wakes in roun
   CHECK_FALSE(contains(verdict.text, "for at most 2"));
 }
 
-// A new cgroup that holds one process, frozen. Making one needs root.
+// A new cgroup that holds one process, frozen. It is made below the given one, which needs root.
 class FrozenCgroup {
  public:
-  FrozenCgroup(const std::filesystem::path& mount, const Child& target)
-      : folder_(mount / ("poolstat-test-" + target.id())), pid_(target.id()) {
+  FrozenCgroup(const std::filesystem::path& parent, const Child& target)
+      : folder_(parent / ("poolstat-test-" + target.id())), pid_(target.id()) {
     std::filesystem::create_directory(folder_);
     write_file(folder_ / "cgroup.procs", pid_);
     set_frozen(true);
@@ -146,8 +146,11 @@ class FrozenCgroup {
 };
 
 TEST_CASE("a process in a frozen cgroup is said to be frozen, with each freezer that the system has") {
-  std::istringstream mounts(
-      run({{"sh", "-c", "findmnt -n -o TARGET -t cgroup2; findmnt -n -o TARGET -O freezer"}}).output);
+  // The test's own cgroups, so that the target stays within whatever limits those have.
+  constexpr const char* list_own_cgroups = R"sh(
+    for mount in $(findmnt -n -o TARGET -t cgroup2); do echo "$mount$(sed -n 's/^0:://p' /proc/self/cgroup)"; done
+    for mount in $(findmnt -n -o TARGET -O freezer); do echo "$mount$(sed -n 's/.*:freezer://p' /proc/self/cgroup)"; done)sh";
+  std::istringstream mounts(run({{"sh", "-c", list_own_cgroups}}).output);
   int freezers = 0;
   for (std::string mount; mounts >> mount; ++freezers) {
     Child target({{target_path("musl"), "pipe"}});

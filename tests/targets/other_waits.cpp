@@ -50,6 +50,7 @@ void notify_and_keep_the_lock() {
       while (true) has_work.wait(lock);
     }).detach();
   }
+  // NOLINTNEXTLINE(bugprone-infinite-loop): other threads change it
   for (queue_lock.lock(); waiting < 2; queue_lock.lock()) queue_lock.unlock();
   // The lock is released just before the wait begins.
   std::this_thread::sleep_for(50ms);

@@ -165,9 +165,9 @@ std::optional<Cause> word_backlog(const Analysis& analysis, const Chain& chain) 
 Rule rules::backlog() {
   return {.title = "The exit is making progress, but has work left",
           .meaning =
-              "Tasks are completing, threads or children are ending in turn, a queue or a counter that decides when a "
-              "loop ends is closing on its bound, or the thread at the end of the chain is moving data that is not a "
-              "log. Where something finite shrinks, the finding gives the rate over the window and the time left at "
+              "The exit is slow but not stuck. The sign of that may be tasks that complete, threads or children that "
+              "end, a loop that is getting through its items, or data that is being moved. Writing a log does not "
+              "count. Where something finite shrinks, the finding gives the rate over the window and the time left at "
               "that rate. It is a note, or a warning if the work will miss its deadline.",
           .fixes = {"Wait, or allow a longer drain.", "Bound the queue, so that the drain has a known worst case.",
                     "Mark tasks that need not run at shutdown with OnShutdown::skip."},

@@ -122,7 +122,8 @@ Rule rules::never_woken() {
   return {.title = "A thread waits for a wake-up that does not come",
           .meaning =
               "It waits on a condition variable, a future, a semaphore, a barrier or a signal, or in a library's call. "
-              "Such a wait has no owner, and nothing ties any thread to it. With debug information, the finding gives "
+              "Such a wait has no owner, and poolstat found no other thread that is on its way to end it. With debug "
+              "information, the finding gives "
               "the condition, its values and why it stays as it is. "
               "Threads that are merely busy are listed as possibly related, and are not blamed.",
           .fixes = {"Change the condition under the lock, notify all waiters, and wait with a predicate.",

@@ -30,8 +30,9 @@ Rule rules::promise_not_kept() {
   return {.title = "The exit waits for a promise that nobody has kept",
           .meaning =
               "A coroutine, a continuation or a thread waits for a poolstat::Promise that is still stored somewhere, "
-              "as in a table of pending requests. Any thread might keep it, so none is blamed. For the first 10 s this "
-              "is only a warning without --exiting, or while a task, a timer or a connection may bring the answer.",
+              "as in a table of pending requests. Any thread might still give it a value, so none is blamed. In the "
+              "first 10 s this is only a warning if --exiting was not given, or if a task, a timer or a connection may "
+              "yet bring the answer.",
           .fixes = {"Fail or destroy the pending promises when the connection or thread that answers them stops.",
                     "Stop what keeps the promises only after the pool that awaits them has drained.",
                     "Close the pool with close(), which cancels what is left when the drain time is over."},
