@@ -1,5 +1,6 @@
 // The catalogue on another C library or processor. These cases are hidden from discovery. A suite's `run` starts them,
-// and names the system in POOLSTAT_SYSTEM and the folder of the programs that were built for it in POOLSTAT_SAMPLES_DIR.
+// and names the system in POOLSTAT_SYSTEM and the folder of the programs that were built for it in
+// POOLSTAT_SAMPLES_DIR.
 #include <cstdlib>
 #include <iostream>
 #include <regex>
@@ -70,7 +71,8 @@ TEST_CASE("a sample gets its verdicts on another system", "[.][libc-sample]") {
 
 TEST_CASE("each kind of wait is decoded on another glibc", "[.][other-libc]") {
   // other_systems_test.cpp has the same for musl, whose locks record less.
-  if (setting("POOLSTAT_SYSTEM").starts_with("glibc")) check_known_waits({{setting("POOLSTAT_SAMPLES_DIR") + "/waits"}});
+  if (setting("POOLSTAT_SYSTEM").starts_with("glibc"))
+    check_known_waits({{setting("POOLSTAT_SAMPLES_DIR") + "/waits"}});
 }
 
 }  // namespace
