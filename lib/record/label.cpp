@@ -10,8 +10,8 @@ namespace poolstat::record {
 namespace {
 
 constexpr unsigned bucket_bits = 11;
-constinit std::array<std::atomic<const Label*>, std::size_t{1} << bucket_bits> buckets{};
-constinit decltype(buckets) await_buckets{};
+constinit std::array<std::atomic<const Label*>, std::size_t{1} << bucket_bits> label_buckets{};
+constinit decltype(label_buckets) await_buckets{};
 constinit std::atomic<std::size_t> await_label_count = 0;  // changes under the recorder's lock
 constinit std::atomic<std::size_t> name_count = 0;
 constinit std::size_t label_count = 0;  // guarded by the recorder's lock
@@ -31,7 +31,7 @@ inline std::uint64_t ending_of(std::string_view name) {
 }
 
 inline std::atomic<const Label*>& bucket_of(std::uint64_t ending, const std::source_location& site,
-                                            decltype(buckets)& table = buckets) {
+                                            decltype(label_buckets)& table = label_buckets) {
   const std::uint64_t hash =
       (reinterpret_cast<std::uintptr_t>(site.file_name()) + site.line()) ^ ending ^ ending >> 32U;
   return table[hash * 0x9e37'79b9'7f4a'7c15U >> (64 - bucket_bits)];
@@ -168,7 +168,7 @@ const Label& intern(std::string_view name, std::source_location site) {
 }
 
 void write_all_labels(Recorder& recorder) {
-  for (const auto* table : {&buckets, &await_buckets}) {
+  for (const auto* table : {&label_buckets, &await_buckets}) {
     for (const Label* label : *table) {
       for (; label != nullptr; label = label->next) write(recorder, *label);
     }
@@ -176,7 +176,7 @@ void write_all_labels(Recorder& recorder) {
 }
 
 void delete_all_labels() {
-  for (auto* table : {&buckets, &await_buckets}) {
+  for (auto* table : {&label_buckets, &await_buckets}) {
     for (std::atomic<const Label*>& bucket : *table) {
       for (const Label* label = bucket.exchange(nullptr); label != nullptr;) delete std::exchange(label, label->next);
     }

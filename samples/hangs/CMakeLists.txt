@@ -12,7 +12,7 @@ foreach(source IN LISTS sources)
   # The linker drops what is unused, so a sample that includes no header of poolstat has none of its code.
   target_link_options(hang_${name} PRIVATE LINKER:--as-needed)
   set(libraries poolstat::service poolstat::probes)
-  if(name STREQUAL "task_waits_for_lock")  # ./dev demo builds this one, and no library that it does not use
+  if(name MATCHES "^(missed_wakeup|task_waits_for_lock)$")  # ./dev demo builds these, and no further library
     set(libraries poolstat::executor)
   endif()
   target_link_libraries(hang_${name} PRIVATE ${libraries} Threads::Threads rt ${CMAKE_DL_LIBS})
