@@ -259,7 +259,7 @@ bool Attempts::wait(Duration limit, const std::stop_token& give_up) {
   return under_way().empty();
 }
 
-record::WaitNote Attempts::wait_for_oldest() const {
+record::WaitNote Attempts::note_of_wait() const {
   const std::lock_guard lock(mutex_);
   if (attempts_.empty()) return {};
   return {.kind = record::WaitKind::future, .subject = attempts_.begin()->second->subject};

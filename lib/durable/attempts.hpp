@@ -51,7 +51,7 @@ class Attempts : public std::enable_shared_from_this<Attempts> {
   // Call after seal(); waits for every attempt to end.
   [[nodiscard]] bool wait(Duration limit, const std::stop_token& give_up = {});
   // What wait() would put in the flight record now.
-  [[nodiscard]] record::WaitNote wait_for_oldest() const;
+  [[nodiscard]] record::WaitNote note_of_wait() const;
   void begin_close();
   // Adds to `result` the jobs that are running, and those that have ended without success since begin_close().
   void describe(CloseResult& result) const;

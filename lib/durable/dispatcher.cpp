@@ -187,7 +187,7 @@ CloseResult Dispatcher::close(const CloseOptions& options) {
   result.drain_time = Clock::now() - start;
   if (!drained) {
     if (options.on_overrun) {
-      const record::ScopedWait note(attempts_->wait_for_oldest());  // A report made by on_overrun shows this wait.
+      const record::ScopedWait note(attempts_->note_of_wait());  // A report made by on_overrun shows this wait.
       detail::call_on_overrun(options, result);
     }
     const Clock::time_point cancel_start = Clock::now();

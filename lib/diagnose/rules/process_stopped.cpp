@@ -3,12 +3,9 @@
 #include "diagnose/rules/rule.hpp"
 #include "diagnose/text/service_phrases.hpp"
 #include "diagnose/threads/services.hpp"
-#include "model/freezer.hpp"
 
 namespace poolstat::diagnose {
 namespace {
-
-bool is_frozen(const Thread& thread) { return thread.wait.kernel_function == model::freezer_name; }
 
 std::optional<Cause> describe_stop(const Analysis& analysis, const Thread* thread) {
   // A thread under strace is stopped at every call, and runs between them.

@@ -5,7 +5,6 @@
 #include "diagnose/text/service_phrases.hpp"
 #include "diagnose/text/state_phrases.hpp"
 #include "diagnose/threads/services.hpp"
-#include "model/freezer.hpp"
 
 namespace poolstat::diagnose {
 
@@ -66,7 +65,7 @@ std::string where(const Analysis& analysis, const Thread& thread) {
 std::string state_of(const Analysis& analysis, const Thread& thread) {
   const ResolvedWait& wait = analysis.wait(thread);
   if (thread.state == ThreadState::ended) return "ended";
-  if (is_stopped(thread)) return thread.wait.kernel_function == model::freezer_name ? "frozen" : "stopped";
+  if (is_stopped(thread)) return is_frozen(thread) ? "frozen" : "stopped";
   if (thread.state == ThreadState::unknown && wait.recorded == nullptr)
     return thread.slot.tasks.empty() ? "in no task" : "in a task";
   if (analysis.advances(thread)) return "at work";

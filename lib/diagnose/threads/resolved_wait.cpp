@@ -4,6 +4,8 @@
 
 #include "diagnose/threads/loops.hpp"
 
+#include "model/freezer.hpp"
+
 namespace poolstat::diagnose {
 namespace {
 
@@ -154,6 +156,8 @@ bool is_io(WaitKind kind) { return kind >= WaitKind::read && kind <= WaitKind::f
 bool is_event(WaitKind kind) {
   return kind == WaitKind::condition || (kind >= WaitKind::semaphore && kind <= WaitKind::futex);
 }
+
+bool is_frozen(const Thread& thread) { return thread.wait.kernel_function == model::freezer_name; }
 
 bool is_stopped(const Thread& thread) {
   return thread.state == model::ThreadState::stopped || thread.state == model::ThreadState::traced;

@@ -55,5 +55,6 @@ bool is_io(model::WaitKind kind);
 bool is_event(model::WaitKind kind);
 
 bool is_stopped(const model::Thread& thread);
+bool is_frozen(const model::Thread& thread);  // It is stopped because its cgroup is frozen.
 
 }  // namespace poolstat::diagnose
