@@ -7,6 +7,7 @@
 // expect tree --exiting --window 600ms: draining note backlog | root worker | in close_accounts | says rounds left
 // expect count --exiting --window 600ms: draining note backlog | root main | in Spool::wait_until_sent
 //   | says unsent_ is
+// expect list --exiting --window 600ms: draining note backlog | root main | in Printer::flush | says pages_ has
 // expect nested --exiting --window 600ms: draining note backlog | root worker | in mix_tracks | says to go | running 1
 // expect retries --exiting --window 600ms: stuck sleep-loop | root worker | in retry | says run out of rounds in
 //   | says longer than
@@ -21,6 +22,7 @@
 #include <atomic>
 #include <condition_variable>
 #include <deque>
+#include <list>
 #include <map>
 #include <mutex>
 
@@ -50,6 +52,33 @@ class Spool {
   std::deque<int> letters_ = std::deque<int>(work_items);
   int unsent_ = work_items;
 };
+
+class Printer {
+ public:
+  void print() {
+    for (;; std::this_thread::sleep_for(step)) {
+      const std::lock_guard lock(mutex_);
+      pages_.pop_front();
+      if (pages_.empty()) return emptied_.notify_all();
+    }
+  }
+  void flush() {
+    std::unique_lock lock(mutex_);
+    emptied_.wait(lock, [this] { return pages_.empty(); });
+  }
+
+ private:
+  std::mutex mutex_;
+  std::condition_variable emptied_;
+  std::list<int> pages_ = std::list<int>(work_items);
+};
+
+void flush_printer() {
+  Printer printer;
+  const std::jthread worker(&Printer::print, &printer);
+  sample::ready();
+  printer.flush();
+}
 
 void count_steps() {
   for (int done = 0; done < work_items; ++done) std::this_thread::sleep_for(step);
@@ -103,6 +132,10 @@ void pause_in_naps() {
 
 int main(int count, char** words) {
   const std::string_view variant = sample::begin(count, words);
+  if (variant == "list") {
+    flush_printer();
+    return 0;
+  }
   Spool spool;
   const std::map<std::string_view, void (*)()> loops{{"steps", count_steps},
                                                      {"long_steps", take_long_steps},

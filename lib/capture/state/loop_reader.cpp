@@ -291,13 +291,17 @@ class LoopReader {
           return thread_.expressions[id].form == Form::load &&
                  objects_.find(*thread_.expressions.value(thread_.expressions[id].left));
         });
-    if (inputs.size() == 1 && has_only_names && inputs.front().variable.kind == ValueKind::size &&
-        compared.form == Form::equal) {
+    if (inputs.size() == 1 && inputs.front().variable.kind == ValueKind::size && compared.form == Form::equal) {
+      // A linked list is empty when its head points to itself.
+      const Part& container = inputs.front().part;
+      const bool is_against_head = std::ranges::any_of(std::array{compared.left, compared.right}, [&](ExpressionId id) {
+        return thread_.expressions.value(id).value_or(0) - container.start < container.size;
+      });
       // The loop may instead be waiting for the container to fill.
       const auto size = static_cast<std::uint64_t>(*inputs.front().variable.value);
       const bool is_against_limit =
           thread_.expressions[compared.right].form == Form::constant && thread_.expressions.value(compared.right) != 0;
-      if (!is_against_limit)
+      if (is_against_head || (has_only_names && !is_against_limit))
         return size == 0
                    ? std::nullopt
                    : std::optional(TrendPoint{exit.pc, {TrendKind::items, point.trend.variable, start == 0}, size});
